@@ -96,7 +96,7 @@ def study(name: str) -> Study:
 
 
 def per_million(columns: Columns, groups: Groups, names: pd.Index) -> pd.DataFrame:
-    found = profile(columns.blocks(), groups, columns.totals)
+    found = profile(columns, groups)
     return pd.DataFrame(found.per_million, list(groups.names), names)
 
 

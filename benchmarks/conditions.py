@@ -164,7 +164,7 @@ def analyse(folder: Path) -> None:
     # As a biologist would, by naming the clusters.
     treated = np.bincount(labels[dataset.cells()["barcode"].str.endswith(_ACTED_ON)]).argmax()
     columns, design = peak_columns(dataset), design_of(dataset.cells()).within(labels == treated)
-    found = peak_changes(profile(columns.blocks(), design.cells, columns.totals).counts, design)
+    found = peak_changes(profile(columns, design.cells).counts, design)
     times.append(time.perf_counter())
     steps = (
         "import",

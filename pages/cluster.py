@@ -68,4 +68,6 @@ with right.container():
     elif run:
         batches.coinciding(trainer.dataset, run.settings.get("batch"))
         suspects(trainer.dataset, loaded.spread(trainer.dataset, loaded.groups(run)[1]))
-        training.finished_losses(run)
+        if (losses := st.expander("Training losses", key="losses shown", on_change="rerun")).open:
+            with losses:
+                training.finished_losses(run)

@@ -8,7 +8,8 @@ from pages.widgets.opener import adder, opener
 from pages.widgets.quality import quality_tab
 from pages.widgets.sample_sheet import samples_tab
 from pages.widgets.text import md
-from peakscope.workspace.datasets import COUNTS, OPEN_PEAKS, Dataset
+from peakscope.prepare.measures import COUNTS, OPEN_PEAKS
+from peakscope.workspace.datasets import Dataset
 from peakscope.workspace.jobs import Request
 from peakscope.workspace.projects import Project
 

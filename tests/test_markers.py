@@ -36,9 +36,11 @@ def test_the_copy_by_column_equals_the_counts_at_any_block_size(data, tmp_path, 
     monkeypatch.setattr(by_row, "BLOCK_ENTRIES", 500)
     monkeypatch.setattr(by_column, "BLOCK_ENTRIES", 300)
     columns = columns_of(data.X, tmp_path)
-    whole = np.hstack([block.toarray() for block in columns.blocks()])
+    whole = np.hstack(list(columns.map(lambda block: block.toarray())))
     np.testing.assert_array_equal(whole, data.X.toarray())
-    np.testing.assert_array_equal(columns.take(np.array([9, 7, 9])).toarray(), whole[:, [9, 7, 9]])
+    for some in ([9, 7, 8, 9, 9, 0, 1], []):
+        some = np.array(some, dtype=int)
+        np.testing.assert_array_equal(columns.take(some).toarray(), whole[:, some])
     np.testing.assert_array_equal(columns.totals, whole.sum(axis=1))
 
 
@@ -66,12 +68,13 @@ def test_the_likelihood_ratio_agrees_with_statsmodels(data, groups, tmp_path):
     columns = columns_of(data.X, tmp_path)
     depth, inside = np.log(columns.n_open), (groups.codes == 1).astype(float)
     peaks, ones = np.arange(0, 400, 10), np.ones(len(depth))
-    tester, table = (
-        DepthAdjusted(groups, columns.n_open),
-        find_markers(columns, groups).table("type 1"),
-    )
+    table, is_open = find_markers(columns, groups).table("type 1"), data.X[:, peaks].toarray() > 0
+    x = depth - depth.mean()
     ours = [
-        tester.test(*tester.sums(columns.take(peaks)), fit_slope)[1] for fit_slope in (True, False)
+        DepthAdjusted(x, is_open.sum(axis=0), x @ is_open, fit_slope=fit).z(
+            inside > 0, inside @ is_open
+        )
+        for fit in (True, False)
     ]
     for place, peak in enumerate(peaks):
         y, roots = data.X[:, peak].toarray()[:, 0] > 0, []
@@ -140,7 +143,7 @@ def test_imputation_recovers_hidden_counts_better_than_mean_times_depth(real, na
 def test_imputed_cells_are_closer_to_their_group_than_raw_ones(data, groups, tmp_path):
     columns, peaks = columns_of(data.X, tmp_path), np.arange(400)
     decoder = Decoder(columns, np.arange(240), peakscope.cluster(data, umap=False).obsm["X_scagde"])
-    opened = profile([columns.take(peaks)], groups, columns.totals).opened
+    opened = profile(columns.only(peaks), groups).opened
     table = recovery.correlations(decoder, peaks, decoder.fit(peaks), groups, opened)
     cell, is_open = table.index[0], data.X[:, :400].toarray() > 0
     others = (groups.codes == groups.codes[cell]) & (np.arange(240) != cell)
@@ -164,7 +167,7 @@ def test_modules_find_planted_courses_and_their_number():
 def test_statistics_of_groups(tmp_path):
     data = planted(cells=900)
     groups, columns = Groups.of(data.obs["cell_type"]), columns_of(data.X, tmp_path)
-    found = profile(columns.blocks(), groups, columns.totals)
+    found = profile(columns, groups)
     sums = np.stack([data.X[groups.codes == g].sum(axis=0).A1 for g in range(3)])
     rates = sums / sums.sum(axis=1, keepdims=True) * 1e6
     entropy, spread, share = importance.statistics(found).to_numpy().T

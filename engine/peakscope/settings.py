@@ -193,7 +193,7 @@ class ClusterSettings(Settings):
         advanced=True,
     )
     cluster_steps: int = setting(
-        60,
+        30,
         "Clustering steps",
         "Training steps with the clustering losses.",
         ge=1,

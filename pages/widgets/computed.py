@@ -107,7 +107,7 @@ def peak_hints(dataset: Dataset, peaks: np.ndarray) -> pd.Series:
 
 @remembered("Summing the groups")
 def profile_of(progress: Progress, counts: Columns, groups: Groups) -> Profile:
-    return profile(counts.blocks(progress), groups, counts.totals)
+    return profile(counts, groups, progress)
 
 
 @remembered("Testing for markers")

@@ -120,6 +120,6 @@ def _design(
 
 @remembered("Summing the samples", 32)
 def _changes(progress: Progress, counts: Columns, design: Design) -> Changes:
-    sums = profile(counts.blocks(progress), design.cells, counts.totals).counts
+    sums = profile(counts, design.cells, progress).counts
     with st.bottom, st.spinner("Testing the peaks. The first test on a computer takes longer."):
         return peak_changes(sums, design)

@@ -16,7 +16,7 @@ from peakscope.figures import by_group, maps
 from peakscope.figures.confusion import confusion_matrix
 from peakscope.figures.heatmaps import heatmap, standardised
 from peakscope.figures.losses import loss_curves
-from peakscope.workspace.datasets import COUNTS
+from peakscope.prepare.measures import COUNTS
 from peakscope.workspace.runs import Run
 
 

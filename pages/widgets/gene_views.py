@@ -100,7 +100,7 @@ def _first_markers(scope: Scope, measure: GeneMeasure) -> np.ndarray:
 
 
 def _dots(measure: GeneMeasure, genes: np.ndarray, groups: Groups, bar: DeltaGenerator) -> None:
-    found = profile([measure.columns.take(genes)], groups, measure.columns.totals)
+    found = profile(measure.columns.only(genes), groups)
     mean, share = (
         pd.DataFrame(
             np.where(measure.is_measured(genes), values, np.nan),

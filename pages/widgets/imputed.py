@@ -83,7 +83,7 @@ def _as_a_whole(scope: Scope, run: Run, groups: Groups, bar: DeltaGenerator) -> 
     with right:
         head = toolbar()
         head.markdown("**Each cell's correlation with its group's mean**", width="stretch")
-        opened = profile([counts.take(peaks)], groups, counts.totals).opened
+        opened = profile(counts.only(peaks), groups).opened
         values = recovery.correlations(computed.decoder(run), peaks, weights, own, opened)
         sample = Groups(own.codes[values.index], own.names, own.colors)
         figure = by_group.violins(values, sample, "Pearson correlation", _HEIGHT, top=1)

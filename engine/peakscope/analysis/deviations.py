@@ -13,12 +13,13 @@ import scipy.sparse as sp
 from peakscope.analysis.enrichment import indicator
 from peakscope.analysis.groups import Groups
 from peakscope.analysis.imputation import Decoder
-from peakscope.io.columns import BLOCK_ENTRIES, Columns
+from peakscope.io.columns import Columns
 from peakscope.progress import SILENT, Progress
 
 Block: TypeAlias = sp.csc_matrix | np.ndarray
 """Cells by some peaks."""
 
+_BLOCK_VALUES = 4_000_000
 _IMPUTED_VALUES, _LEAST_IMPUTED = 50_000_000, 3_000
 
 
@@ -59,14 +60,14 @@ def deviations(blocks: Iterable[Block], weights: sp.spmatrix, codes: np.ndarray)
 
 
 def raw_blocks(columns: Columns, peaks: np.ndarray, progress: Progress = SILENT) -> Iterator[Block]:
-    parts = 1 + max(int(columns.sizes[peaks].sum()) // BLOCK_ENTRIES, len(peaks) // 10_000)
+    parts = 1 + max(int(columns.sizes[peaks].sum()) // _BLOCK_VALUES, len(peaks) // 10_000)
     return _in_parts(columns.take, peaks, parts, progress)
 
 
 def imputed_blocks(
     decoder: Decoder, peaks: np.ndarray, progress: Progress = SILENT
 ) -> Iterator[Block]:
-    parts = 1 + len(peaks) * len(decoder.offset) // BLOCK_ENTRIES
+    parts = 1 + len(peaks) * len(decoder.offset) // _BLOCK_VALUES
     return _in_parts(lambda some: decoder.chances(decoder.fit(some)), peaks, parts, progress)
 
 

@@ -3,13 +3,14 @@
 import hashlib
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
-from functools import partial
+from functools import cached_property, partial
 
 import numpy as np
 import pandas as pd
 import scipy.sparse as sp
 
-from peakscope.threads import in_threads
+from peakscope.io.columns import Columns
+from peakscope.progress import SILENT, Progress
 
 
 @dataclass(frozen=True)
@@ -45,12 +46,17 @@ class Groups:
     def palette(self) -> dict[str, int]:
         return dict(zip(self.names, self.colors, strict=True))
 
-    @property
+    @cached_property
+    def rows(self) -> np.ndarray:
+        """Like `codes`, but 0 is no group."""
+        return self.codes + 1
+
+    @cached_property
     def sizes(self) -> np.ndarray:
         return self.sums(np.ones(len(self.codes)))
 
     def sums(self, values: np.ndarray) -> np.ndarray:
-        return np.bincount(self.codes + 1, values, len(self.names) + 1)[1:]
+        return np.bincount(self.rows, values, len(self.names) + 1)[1:]
 
     def members(self, weights: np.ndarray | float = 1.0) -> sp.csr_matrix:
         """Groups by cells: a cell's weight where it belongs."""
@@ -96,13 +102,13 @@ class Profile:
         return self.opened / self.cells.astype(np.float32)
 
 
-def profile(blocks: Iterable[sp.csc_matrix], groups: Groups, totals: np.ndarray) -> Profile:
-    return joined(in_threads(partial(tallied, groups), blocks), groups, totals)
+def profile(columns: Columns, groups: Groups, progress: Progress = SILENT) -> Profile:
+    return joined(columns.map(partial(tallied, groups), progress), groups, columns.totals)
 
 
 def tallied(groups: Groups, block: sp.csc_matrix) -> np.ndarray:
     """(2, groups, columns): the counts, and the cells with any."""
-    return np.stack([summed(groups, block), summed(groups, pattern(block))], dtype=np.float32)
+    return summed(groups, block, block.data, 1).astype(np.float32)
 
 
 def joined(tallies: Iterable[np.ndarray], groups: Groups, totals: np.ndarray) -> Profile:
@@ -110,10 +116,14 @@ def joined(tallies: Iterable[np.ndarray], groups: Groups, totals: np.ndarray) ->
     return Profile(counts, opened, groups.sizes[:, None], groups.sums(totals)[:, None])
 
 
-def summed(groups: Groups, block: sp.csc_matrix) -> np.ndarray:
-    """(groups, columns). Entries are moved to their group's row, where `toarray` adds them up."""
-    arrays = block.data.astype(float, copy=False), (groups.codes + 1)[block.indices], block.indptr
-    return sp.csc_matrix(arrays, (len(groups.names) + 1, block.shape[1])).toarray()[1:]
+def summed(groups: Groups, block: sp.csc_matrix, *values: np.ndarray | int) -> np.ndarray:
+    """(values, groups, columns): each of `values` has one for every entry of the block.
+
+    Entries are moved to their group's row, where `toarray` adds them up.
+    """
+    rows, shape = groups.rows.take(block.indices), (len(groups.names) + 1, block.shape[1])
+    filled = (np.full(block.nnz, each, dtype=float) for each in values)
+    return np.stack([sp.csc_matrix((v, rows, block.indptr), shape).toarray()[1:] for v in filled])
 
 
 def pattern(block: sp.csc_matrix) -> sp.csc_matrix:
@@ -123,7 +133,7 @@ def pattern(block: sp.csc_matrix) -> sp.csc_matrix:
 
 def normalised(block: sp.csc_matrix, totals: np.ndarray) -> sp.csc_matrix:
     """Per 10,000 of each cell's counts."""
-    return with_values(block, (block.data * 1e4 / totals[block.indices]).astype(np.float32))
+    return with_values(block, (block.data * 1e4 / totals.take(block.indices)).astype(np.float32))
 
 
 def with_values(block: sp.csc_matrix, values: np.ndarray) -> sp.csc_matrix:

@@ -5,9 +5,9 @@ needed, to the run's embedding, which stays as it is. Nothing of size cells x pe
 """
 
 import numpy as np
-from scipy.special import expit
 
 from peakscope.analysis.groups import pattern
+from peakscope.analysis.logistic import sigmoid
 from peakscope.io.columns import Columns
 from peakscope.progress import SILENT, Progress
 from peakscope.threads import in_threads
@@ -42,7 +42,7 @@ class Decoder:
 
     def chances(self, weights: np.ndarray, rows: np.ndarray | slice = slice(None)) -> np.ndarray:
         """(cells, peaks): that each peak is open, were every cell sequenced to the mean depth."""
-        return expit(self._z[rows] @ weights)
+        return sigmoid(self._z[rows] @ weights)
 
     def binary(self, weights: np.ndarray, rows: np.ndarray | slice = slice(None)) -> np.ndarray:
         """Open where the chance is above both the peak's mean and a cell's."""
@@ -66,7 +66,7 @@ class Decoder:
         logits = self.offset[:, None] + weights[0]
         direction, before = np.zeros_like(seen), np.ones_like(share)
         for _ in range(_ITERATIONS):
-            chance = expit(logits)
+            chance = sigmoid(logits)
             gradient = seen - z.T @ chance - penalty * weights
             slope = (gradient**2 / curvature).sum(axis=0)
             direction = gradient / curvature + direction * np.minimum(slope / before, 1)

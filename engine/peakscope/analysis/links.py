@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
+import scipy.sparse as sp
 from scipy import special, stats
 
 from peakscope.analysis.groups import Groups, summed
@@ -49,14 +50,15 @@ def pooled(columns: Columns, groups: Groups, progress: Progress = SILENT) -> Poo
     """Memory: columns by pools, as float32."""
     depth = groups.sums(columns.totals).clip(min=1)
     trend = np.linalg.qr(np.c_[np.ones(len(depth)), np.sqrt(depth), np.log(depth)]).Q
-    parts, usable = [], []
-    for block in columns.blocks(progress):
-        counts = summed(groups, block).T
+
+    def standardised(block: sp.csc_matrix) -> tuple[np.ndarray, np.ndarray]:
+        counts = summed(groups, block, block.data)[0].T
         values = np.sqrt(counts)  # whose noise is the same at any depth
         values -= values @ trend @ trend.T
-        length = np.linalg.norm(values, axis=1, keepdims=True)
-        parts.append((values / length.clip(min=1e-9)).astype(np.float32))
-        usable.append(np.count_nonzero(counts, axis=1) >= _LEAST_POOLS)
+        values /= np.linalg.norm(values, axis=1, keepdims=True).clip(min=1e-9)
+        return values.astype(np.float32), np.count_nonzero(counts, axis=1) >= _LEAST_POOLS
+
+    parts, usable = zip(*columns.map(standardised, progress), strict=True)
     return Pooled(np.vstack(parts), np.concatenate(usable))
 
 

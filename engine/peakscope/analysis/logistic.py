@@ -5,120 +5,120 @@ is a smooth function of depth summed over all cells, which a Gaussian quadrature
 gives from a few points. So a fit's cost does not grow with the number of cells.
 """
 
-import numpy as np
-import scipy.sparse as sp
-from scipy.special import expit
+from typing import NamedTuple
 
-from peakscope.analysis.groups import Groups, pattern, summed
+import numpy as np
+
+from peakscope.threads import in_threads
 
 _POINTS = 8
 _ITERATIONS = 60
 _TOLERANCE = 1e-4  # of the log-likelihood
 _LONGEST_STEP = 3.0
+_BLOCK = 8_000  # columns, which stay in the processor's cache
 
-Points = tuple[np.ndarray, np.ndarray]  # log depths and their weights
-Fit = tuple[np.ndarray, np.ndarray]  # coefficients and log-likelihoods
+
+class _Fit(NamedTuple):
+    levels: np.ndarray  # (sides, columns)
+    slope: np.ndarray  # on log depth
+    likelihood: np.ndarray  # NaN where there is no best fit, as when only the deepest are open
+
+
+def sigmoid(logits: np.ndarray) -> np.ndarray:
+    """SciPy's `expit`, at a third of its time."""
+    with np.errstate(over="ignore"):
+        values = np.exp(-logits)
+    values += 1
+    return np.reciprocal(values, out=values)
+
+
+def log_depths(depth: np.ndarray, used: np.ndarray) -> np.ndarray:
+    """Centred on the `used` cells, and 0 for the others."""
+    x = np.log(np.maximum(depth, 1))
+    return (x - x[used].mean()) * used
 
 
 class DepthAdjusted:
-    """Of the tests with the slope on log depth fitted, and with it held at 1, the weaker counts.
-
-    A fitted slope alone takes a sample that was sequenced less for a biological change, wherever
-    cell types differ in depth. A fixed one alone misses that some peaks saturate.
+    """`x` holds the cells' log depths; for each column, `opened` counts its open cells and
+    `moment` sums their log depths. `fit_slope` false holds the slope on log depth at 1.
     """
 
-    def __init__(self, groups: Groups, depth: np.ndarray) -> None:
-        used = groups.codes >= 0
-        x = np.log(np.maximum(depth, 1))
-        self._groups, self._x = groups, (x - x[used].mean()) * used
-        self._all = _quadrature(self._x[used])
-        self._sides = [
-            [_quadrature(self._x[used & side]) for side in (groups.codes == g, groups.codes != g)]
-            for g in range(len(groups.names))
-        ]
+    def __init__(
+        self, x: np.ndarray, opened: np.ndarray, moment: np.ndarray, *, fit_slope: bool
+    ) -> None:
+        self._x, self._opened, self._moment, self._fit_slope = x, opened, moment, fit_slope
+        start = _Fit(np.full((1, len(opened)), -3.0), np.ones(len(opened)), np.empty(0))
+        self._null = self._fitted([x], opened[None], start)
 
-    def __call__(self, block: sp.csc_matrix) -> np.ndarray:
-        """(groups, columns): the signed root of the statistic, each group against the rest."""
-        sums = self.sums(block)
-        fitted, fixed = (self.test(*sums, fit_slope) for fit_slope in (True, False))
-        return np.where(np.abs(fitted) < np.abs(fixed), fitted, fixed) * (fitted * fixed > 0)
+    def z(self, inside: np.ndarray, opened: np.ndarray) -> np.ndarray:
+        """The statistic's signed root, for the cells `inside` and their number that is `opened`."""
+        sides = [self._x[inside], self._x[~inside]]
+        found = self._fitted(sides, np.stack([opened, self._opened - opened]), self._null)
+        gain = np.nan_to_num(found.likelihood - self._null.likelihood).clip(min=0)
+        return np.sign(found.levels[0] - found.levels[1]) * np.sqrt(2 * gain)
 
-    def sums(self, block: sp.csc_matrix) -> tuple[np.ndarray, np.ndarray]:
-        """Each column's open cells in each group, and the sum of their log depths."""
-        is_open = pattern(block)
-        return summed(self._groups, is_open), is_open.T @ self._x
+    def _fitted(self, sides: list[np.ndarray], opened: np.ndarray, start: _Fit) -> _Fit:
+        x, weights = np.stack([_quadrature(side) for side in sides], axis=1)  # (sides, points)
+        cells = weights.sum(axis=1, keepdims=True)
 
-    def test(self, opened: np.ndarray, moment: np.ndarray, fit_slope: bool) -> np.ndarray:
-        total = opened.sum(axis=0)
+        def block(first: int) -> _Fit:
+            some = slice(first, first + _BLOCK)
+            level, slope = start.levels[0, some], start.slope[some]
+            expected = (weights[:, None] @ sigmoid(level + slope * x[..., None]))[:, 0]
+            levels = level + _log_odds(opened[:, some], cells) - _log_odds(expected, cells)
+            sums = opened[:, some], self._moment[some]
+            return _newton(x, weights, *sums, levels, slope.copy(), self._fit_slope)
 
-        def fit(sides: list[Points], seen: list[np.ndarray], start: np.ndarray) -> Fit:
-            """A level for each side and then the slope, as its excess over 1."""
-            x, weights = (np.concatenate(part) for part in zip(*sides, strict=True))
-            side = np.repeat(np.eye(len(sides)), [len(points) for points, _ in sides], axis=0)
-            levels = [
-                start[:, 0] + _log_odds(k, n.sum()) - _log_odds(_expected(start, at, n), n.sum())
-                for k, (at, n) in zip(seen, sides, strict=True)
-            ]
-            free = slice(len(sides) + fit_slope)
-            first, sums = np.c_[*levels, start[:, 1]], np.c_[*seen, moment]
-            first[:, free], best = _fit(
-                np.c_[side, x][:, free], x, weights, sums[:, free], first[:, free]
-            )
-            return first, best
-
-        null, base = fit([self._all], [total], np.tile([-3.0, 0.0], (len(total), 1)))
-        z = np.zeros_like(opened)
-        for g, sides in enumerate(self._sides):
-            found, best = fit(sides, [opened[g], total - opened[g]], null)
-            gain = np.nan_to_num(best - base).clip(min=0)
-            z[g] = np.sign(found[:, 0] - found[:, 1]) * np.sqrt(2 * gain)
-        return z
+        parts = in_threads(block, range(0, max(opened.shape[1], 1), _BLOCK))
+        return _Fit(*(np.concatenate(part, axis=-1) for part in zip(*parts, strict=True)))
 
 
-def _expected(fit: np.ndarray, points: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    return expit(fit[:, :1] + (1 + fit[:, 1:]) * points) @ weights
-
-
-def _log_odds(opened: np.ndarray, cells: float) -> np.ndarray:
+def _log_odds(opened: np.ndarray, cells: np.ndarray) -> np.ndarray:
     return np.log((opened + 1e-6) / (np.maximum(cells - opened, 0) + 1e-6))
 
 
-def _fit(
-    design: np.ndarray, offset: np.ndarray, weights: np.ndarray, sums: np.ndarray, start: np.ndarray
-) -> Fit:
-    """Newton's method for each row of `sums`: its coefficients, and its log-likelihood.
-
-    That is NaN where there is no best fit, as when only the very deepest cells are open.
-    """
-    fit, best = start.copy(), np.full(len(start), np.nan)
-    n = design.shape[1]
-    weighted = design * weights[:, None]
-    pairs = (weighted[:, :, None] * design[:, None, :]).reshape(-1, n * n)
-    active = np.arange(len(fit))
+def _newton(
+    x: np.ndarray,
+    weights: np.ndarray,
+    opened: np.ndarray,
+    moment: np.ndarray,
+    levels: np.ndarray,
+    slope: np.ndarray,
+    fit_slope: bool,
+) -> _Fit:
+    """Improves `levels` and `slope` in place. The levels meet only through the slope."""
+    powers = weights[:, None] * x[:, None] ** np.arange(3)[:, None]  # (sides, 3, points)
+    likelihood, active = np.full(len(slope), np.nan), np.arange(len(slope))
     for _ in range(_ITERATIONS):
-        logits = fit[active] @ design.T + offset
-        chance = expit(logits)
-        gradient = sums[active] - chance @ weighted
-        curvature = ((chance * (1 - chance)) @ pairs).reshape(-1, n, n) + 1e-9 * np.eye(n)
-        step = np.linalg.solve(curvature, gradient[..., None])[..., 0]
-        left = (gradient * step).sum(axis=1) / 2
+        a, b, k, m = levels[:, active], slope[active], opened[:, active], moment[active]
+        logits = a[:, None] + b * x[..., None]  # (sides, points, columns)
+        chance = sigmoid(logits)
+        expected, depth = (powers[:, :2] @ chance).swapaxes(0, 1)
+        own, cross, square = (powers @ (chance * (1 - chance))).swapaxes(0, 1)
+        by_level, by_slope, own = k - expected, m - depth.sum(axis=0), own + 1e-9
+        slope_step = fit_slope * (by_slope - (cross * by_level / own).sum(axis=0))
+        slope_step /= (square - cross**2 / own).sum(axis=0).clip(min=0) + 1e-9
+        level_step = (by_level - cross * slope_step) / own
+        left = ((by_level * level_step).sum(axis=0) + by_slope * slope_step) / 2
         done = left < _TOLERANCE
-        rows = active[done]
-        normaliser = np.log1p(np.exp(logits[done].clip(max=700))) @ weights
-        best[rows] = (fit[rows] * sums[rows]).sum(axis=1) - normaliser + left[done]
-        fit[active] += step / np.maximum(np.abs(step).max(axis=1) / _LONGEST_STEP, 1)[:, None]
+        normaliser = powers[:, :1] @ np.log1p(np.exp(logits[..., done].clip(max=700)))
+        reached = (a * k).sum(axis=0) + b * m + left
+        likelihood[active[done]] = reached[done] - normaliser.sum(axis=(0, 1))
+        longest = np.maximum(np.abs(level_step).max(axis=0), np.abs(slope_step))
+        damping = np.maximum(longest / _LONGEST_STEP, 1)
+        levels[:, active], slope[active] = a + level_step / damping, b + slope_step / damping
         if not len(active := active[~done]):
             break
-    return fit, best
+    return _Fit(levels, slope, likelihood)
 
 
-def _quadrature(values: np.ndarray) -> Points:
-    """Points and weights whose first 2 x _POINTS moments are those of `values`, by Lanczos."""
+def _quadrature(values: np.ndarray) -> np.ndarray:
+    """(2, _POINTS): points and weights with the first moments of `values`, by Lanczos."""
     distinct, repeats = np.unique(values, return_counts=True)
     if len(distinct) <= _POINTS:
-        return distinct, repeats.astype(float)
+        return np.pad([distinct, repeats], [(0, 0), (0, _POINTS - len(distinct))])
     basis = np.sqrt(repeats / len(values))[:, None]
     for _ in range(_POINTS - 1):
         basis = np.linalg.qr(np.c_[basis, distinct * basis[:, -1]]).Q
     points, vectors = np.linalg.eigh(basis.T @ (distinct[:, None] * basis))
-    return points, vectors[0] ** 2 * len(values)
+    return np.stack([points, vectors[0] ** 2 * len(values)])

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import cache, cached_property, partial
 from typing import Literal
 
 import numpy as np
@@ -10,20 +10,11 @@ import pandas as pd
 import scipy.sparse as sp
 from scipy import special, stats
 
-from peakscope.analysis.groups import (
-    Groups,
-    Profile,
-    joined,
-    normalised,
-    summed,
-    tallied,
-    with_values,
-)
-from peakscope.analysis.logistic import DepthAdjusted
+from peakscope.analysis.groups import Groups, Profile, joined, normalised, pattern, summed, tallied
+from peakscope.analysis.logistic import DepthAdjusted, log_depths
 from peakscope.errors import InputError
 from peakscope.io.columns import Columns
 from peakscope.progress import SILENT, Progress
-from peakscope.threads import in_threads
 
 Test = Literal["depth", "wilcoxon", "welch"]
 LEAST_CELLS = 5
@@ -35,14 +26,15 @@ FDR, LEAST_FOLD = 0.05, 0.5  # what makes a marker; the fold change is in log2
 class Markers:
     groups: Groups
     profile: Profile
-    z: np.ndarray  # (groups, columns): signed, as a normal deviate; NaN where not tested
+    tested: np.ndarray  # the columns with enough cells
+    z: Callable[[int], np.ndarray]
+    """A group's signed normal deviates for those, worked out when they are asked for."""
 
     def table(self, group: str) -> pd.DataFrame:
         """The tested columns, by their positions, most surely raised first."""
         g, p = self.groups.names.index(group), self.profile
-        tested = np.flatnonzero(~np.isnan(self.z[g]))
-        tested = tested[np.argsort(-self.z[g, tested], kind="stable")]
-        z = self.z[g, tested].astype(float)
+        order = np.argsort(-(z := self.z(g)), kind="stable")
+        tested, z = self.tested[order], z[order].astype(float)
         counts, opened, cells, depth = (
             np.stack([a[g], a.sum(axis=0, dtype=float) - a[g]])
             for a in (p.counts, p.opened, p.cells, p.depth)
@@ -81,24 +73,47 @@ def find_markers(
     groups = groups.within(columns.totals > 0)
     if len(groups.names) < 2:
         raise InputError("Markers need at least two groups.")
-    statistic: Callable[[sp.csc_matrix], np.ndarray] = (
-        DepthAdjusted(groups, columns.n_open)
-        if test == "depth"
-        else partial({"wilcoxon": _wilcoxon, "welch": _welch}[test], groups, columns.totals)
-    )
+    x = log_depths(columns.n_open, groups.codes >= 0)
+    measures: dict[Test, Callable[[sp.csc_matrix], np.ndarray]] = {
+        "depth": lambda block: (pattern(block).T @ x)[None],
+        "wilcoxon": partial(_wilcoxon, groups, columns.totals),
+        "welch": partial(_welch, groups, columns.totals),
+    }
+    is_partial = (groups.codes < 0).any()
 
-    def tested(block: sp.csc_matrix) -> tuple[np.ndarray, np.ndarray]:
-        if (groups.codes < 0).any():
-            block.data *= groups.codes[block.indices] >= 0
-        block.eliminate_zeros()
-        enough = block.getnnz(axis=0) >= LEAST_CELLS
-        z = np.full((len(groups.names), len(enough)), np.nan, dtype=np.float32)
-        if enough.any():
-            z[:, enough] = statistic(block[:, enough])
-        return tallied(groups, block), z
+    def read(block: sp.csc_matrix) -> tuple[np.ndarray, np.ndarray]:
+        if is_partial:
+            block.data *= groups.rows.take(block.indices) > 0
+            block.eliminate_zeros()
+        return tallied(groups, block), measures[test](block)
 
-    tallies, scores = zip(*in_threads(tested, columns.blocks(progress)), strict=True)
-    return Markers(groups, joined(tallies, groups, columns.totals), np.hstack(scores))
+    tallies, parts = zip(*columns.map(read, progress), strict=True)
+    found = joined(tallies, groups, columns.totals)
+    tested = np.flatnonzero(found.opened.sum(axis=0) >= LEAST_CELLS)
+    measured = np.hstack(parts)[:, tested]
+    if test != "depth":
+        return Markers(groups, found, tested, measured.__getitem__)
+    return Markers(groups, found, tested, _adjusted(groups, x, found.opened[:, tested], *measured))
+
+
+def _adjusted(
+    groups: Groups, x: np.ndarray, opened: np.ndarray, moment: np.ndarray
+) -> Callable[[int], np.ndarray]:
+    """Of the tests with the slope on log depth fitted, and with it held at 1, the weaker counts.
+
+    A fitted slope alone takes a sample that was sequenced less for a biological change, wherever
+    cell types differ in depth. A fixed one alone misses that some peaks saturate.
+    """
+    used, total = groups.codes >= 0, opened.sum(axis=0, dtype=float)
+    tests = [DepthAdjusted(x[used], total, moment, fit_slope=fit) for fit in (True, False)]
+
+    @cache
+    def z(g: int) -> np.ndarray:
+        fitted, fixed = (test.z(groups.codes[used] == g, opened[g]) for test in tests)
+        weaker = np.where(np.abs(fitted) < np.abs(fixed), fitted, fixed)
+        return (weaker * (fitted * fixed > 0)).astype(np.float32)
+
+    return z
 
 
 def _wilcoxon(groups: Groups, totals: np.ndarray, block: sp.csc_matrix) -> np.ndarray:
@@ -114,7 +129,7 @@ def _wilcoxon(groups: Groups, totals: np.ndarray, block: sp.csc_matrix) -> np.nd
     ranks = np.empty(len(keys))
     ranks[order] = np.repeat(firsts + tied / 2, tied) - block.indptr[column]
     # Counted from the zeros' own rank, so that the zeros add nothing.
-    above = summed(groups, with_values(block, ranks + zeros[column] / 2))
+    (above,) = summed(groups, block, ranks + zeros[column] / 2)
     ties = np.bincount(column[firsts], tied**3.0 - tied, len(zeros)) + zeros**3 - zeros
     variance = sizes * (n - sizes) / 12 * (n + 1 - ties / (n * (n - 1)))
     return (above - sizes * filled / 2) / np.sqrt(np.maximum(variance, 1e-12))
@@ -123,7 +138,7 @@ def _wilcoxon(groups: Groups, totals: np.ndarray, block: sp.csc_matrix) -> np.nd
 def _welch(groups: Groups, totals: np.ndarray, block: sp.csc_matrix) -> np.ndarray:
     """Of mean normalised counts, which unlike ranks do not shift with depth."""
     values = normalised(block, totals).data.astype(float)
-    sums = (summed(groups, with_values(block, v)) for v in (values, values**2))
+    sums = summed(groups, block, values, values**2)
     n, first, second = (np.stack([a, a.sum(axis=0) - a]) for a in (groups.sizes[:, None], *sums))
     mean = first / n
     with np.errstate(invalid="ignore", divide="ignore"):

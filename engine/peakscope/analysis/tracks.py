@@ -71,7 +71,7 @@ class View:
 
 def per_peak(window: Window, peaks: pd.DataFrame, columns: Columns, groups: Groups) -> list[Signal]:
     """A peak that the window cuts keeps its whole count."""
-    rates = profile([columns.take(window.rows(peaks))], groups, columns.totals).per_million
+    rates = profile(columns.only(window.rows(peaks)), groups).per_million
     return _on_one_scale(window.clip(peaks)[["start", "end"]], rates, groups)
 
 

@@ -23,7 +23,7 @@ def neighbor_graph(points: Tensor, k: int) -> Any:
 
     neighbors = nearest(points, min(k, max(2, len(points) // 5)))
     edges = torch.stack([neighbors[:, :1].expand_as(neighbors), neighbors], dim=2).reshape(-1, 2)
-    return igraph.Graph(len(points), edges.numpy()).simplify()
+    return igraph.Graph(len(points), edges.tolist()).simplify()
 
 
 def leiden(graph: Any, resolution: float, seed: int) -> np.ndarray:

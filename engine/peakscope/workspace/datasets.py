@@ -12,13 +12,15 @@ import pandas as pd
 
 from peakscope.genome.builds import canonical_build, check_on_build, detect_build
 from peakscope.io import h5ad
+from peakscope.io.columns import Columns, write_columns
 from peakscope.io.files import atomic_path
 from peakscope.io.formats import open_matrix, open_source
 from peakscope.io.source import Source
+from peakscope.prepare.measures import COUNTS, OPEN_PEAKS
 from peakscope.progress import SILENT, Progress
 from peakscope.workspace.records import Record
 
-COUNTS, OPEN_PEAKS = "Counts in peaks", "Open peaks"
+INDEX = "Indexing the counts"
 
 
 class Matrix(Record):
@@ -167,11 +169,13 @@ class Dataset:
             if source.barcode_totals is not None:
                 source.barcode_totals.to_parquet(folder / "barcodes.parquet", index=False)
             with open_source(folder / "counts.h5ad") as copy:
-                totals, open_peaks = copy.counts.depth()
+                progress.plan({INDEX: 0.1 + copy.counts.offsets[-1] * 2e-8})
+                progress.stage(INDEX)
+                write_columns(copy.counts, folder / "derived" / "peaks", progress)
                 digest = copy.counts.digest()
-            pd.DataFrame({COUNTS: totals, OPEN_PEAKS: open_peaks}).to_parquet(
-                folder / "depth.parquet"
-            )
+            columns = Columns.load(folder / "derived" / "peaks")
+            depth = pd.DataFrame({COUNTS: columns.totals, OPEN_PEAKS: columns.n_open})
+            depth.to_parquet(folder / "depth.parquet")
             cells, peaks = source.counts.shape
             DatasetRecord(
                 name=name,
@@ -179,7 +183,7 @@ class Dataset:
                 genome=detect_build(source.var, source.uns.get("genome")),
                 simulated="peakscope_simulated" in source.uns,
                 report=list(source.report),
-                matrix=Matrix(digest=digest, peaks=peaks, entries=open_peaks.sum()),
+                matrix=Matrix(digest=digest, peaks=peaks, entries=columns.n_open.sum()),
             ).save(folder / "dataset.json")
             if source.fragments:
                 shutil.move(source.fragments, folder / "fragments")

@@ -7,7 +7,7 @@ import numpy as np
 from filelock import FileLock
 
 from peakscope.analysis.imputation import Decoder
-from peakscope.io import h5ad, limits
+from peakscope.io import h5ad
 from peakscope.io.columns import Columns, write_columns
 from peakscope.io.files import remove_folder
 from peakscope.progress import SILENT, Progress
@@ -33,15 +33,12 @@ def rna_columns(dataset: Dataset, progress: Progress = SILENT) -> Columns:
 
 
 def _columns(folder: Path, path: Path, progress: Progress) -> Columns:
-    """Written when first needed."""
+    """Written if it is missing, as in a project from an archive."""
     if not folder.exists():
         folder.parent.mkdir(exist_ok=True)
         with FileLock(folder.with_suffix(".lock")), h5py.File(path) as file:
             if not folder.exists():  # unless another tab held the lock to write it
-                counts = h5ad.from_file(file).counts
-                # A disk that fills under a memory map would end the process.
-                limits.require_disk(counts.bytes_needed(), folder, "Indexing the counts")
-                write_columns(counts, folder, progress)
+                write_columns(h5ad.from_file(file).counts, folder, progress)
     return Columns.load(folder)
 
 

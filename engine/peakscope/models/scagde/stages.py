@@ -1,6 +1,7 @@
 """What each stage of scAGDE computes: arrays in, arrays out."""
 
 from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext
 from functools import cached_property
 
 import numpy as np
@@ -11,6 +12,7 @@ from peakscope.models.merging import choose_count, fit_mixture
 from peakscope.models.mixture import refine
 from peakscope.models.scagde.model import FullBatchModel, MinibatchModel, Model, scaled
 from peakscope.models.training import Arrays, device, load_weights, train, weights_of
+from peakscope.prepare.cores import threads_for
 from peakscope.prepare.graphs import other_graph
 from peakscope.prepare.harmony import Batches, harmonised
 from peakscope.prepare.neighbors import nearest
@@ -79,7 +81,8 @@ class Scagde:
             if step in marks:
                 snapshots.append(model.importance())
 
-        result = self._train(model, steps, {"bernoulli": 1.0, "kl": _BETA}, watch)
+        with self._threads():
+            result = self._train(model, steps, {"bernoulli": 1.0, "kl": _BETA}, watch)
         watch(steps)
         return result | {"importance": np.stack(snapshots), "importance_steps": moments}
 
@@ -101,11 +104,20 @@ class Scagde:
         """Select the peaks and train the GCN without the clustering losses."""
         best = np.argsort(-ranked["importance"][-1], kind="stable")[: self.s.peaks]
         peaks = best[torch.randperm(len(best)).numpy()]
-        model = self._model(linked, peaks)
-        return self._train(model, self.s.pretrain_steps, self._weights()) | {"peaks": peaks}
+        with self._threads():
+            model = self._model(linked, peaks)
+            return self._train(model, self.s.pretrain_steps, self._weights()) | {"peaks": peaks}
 
     def tighten(self, linked: Arrays, pretrained: Arrays) -> Arrays:
         """Train on with the clustering losses, and label the cells."""
+        with self._threads():
+            return self._tightened(linked, pretrained)
+
+    def _threads(self) -> AbstractContextManager[None]:
+        """The paper's steps are large, however few the cells."""
+        return threads_for(self.matrix.shape[0]) if self.is_spectral else nullcontext()
+
+    def _tightened(self, linked: Arrays, pretrained: Arrays) -> Arrays:
         z = self._corrected(from_numpy(pretrained["embedding"]))
         k = self.s.clusters or choose_count(z, self.s.seed)
         mixture = fit_mixture(z, k, self.s.seed)
