@@ -1,7 +1,9 @@
 PYTHON ?= python3
 BIN := .venv/$(if $(filter Windows_NT,$(OS)),Scripts,bin)
+MEASURE := $(BIN)/python -m benchmarks
+SCORE := OMP_WAIT_POLICY=PASSIVE $(MEASURE)
 
-.PHONY: run setup test lint benchmark
+.PHONY: run setup test lint benchmark validate
 
 run: setup
 	$(BIN)/peakscope
@@ -27,22 +29,26 @@ lint: .venv/.ready-to-test
 	$(BIN)/python -m pip install --quiet -r requirements.txt -r requirements-dev.txt
 	touch $@
 
+# SCORE can share the computer; MEASURE takes times, and needs it to itself.
 benchmark: .venv/.ready-to-test .venv-peers/.ready
-	$(BIN)/python -m benchmarks.accuracy
-	$(BIN)/python -m benchmarks.accuracy --presets
-	$(BIN)/python -m benchmarks.simulations
-	$(BIN)/python -m benchmarks.annotation
-	$(BIN)/python -m benchmarks.explore
-	$(BIN)/python -m benchmarks.tuning
-	$(BIN)/python -m benchmarks.conditions
-	$(BIN)/python -m benchmarks.regulation
-	$(BIN)/python -m benchmarks.fragments
-	$(BIN)/python -m benchmarks.speed
-	$(BIN)/python -m benchmarks.million
-	$(BIN)/python -m benchmarks.features
-	$(BIN)/python -m benchmarks.browser
-	$(BIN)/python -m benchmarks.clicks
-	$(BIN)/python -m benchmarks.clicks million
+	$(SCORE).accuracy
+	$(SCORE).simulations
+	$(SCORE).tuning ablations
+	$(SCORE).annotation
+	$(SCORE).accuracy --presets
+	$(MEASURE).speed
+	$(MEASURE).million
+	$(MEASURE).features
+	$(MEASURE).browser
+	$(MEASURE).clicks
+	$(MEASURE).clicks million
+
+validate: .venv/.ready-to-test .venv-peers/.ready
+	$(SCORE).explore
+	$(SCORE).tuning advice
+	$(MEASURE).conditions
+	$(MEASURE).regulation
+	$(MEASURE).fragments
 
 .venv-peers/.ready: benchmarks/peers/requirements.txt
 	$(PYTHON) -m venv .venv-peers

@@ -23,6 +23,13 @@ VIEWS = {
     "Genome": [],
     "Export": ["Figures", "Methods"],
 }
+DOWNLOADS = {
+    "Cell table": "button",
+    "Report": "button",
+    "Everything": "link",
+    "Signac files": "link",
+    "Project archive": "link",
+}
 _PATIENCE = 3_600_000  # ms
 
 # Resolves with the seconds from the next click to the frame that shows the page's last change.
@@ -67,7 +74,7 @@ def tour(page: Any) -> dict[str, float]:
     return times
 
 
-def measured(path: Path) -> dict[str, str]:
+def measured(path: Path, downloads: dict[str, str]) -> dict[str, str]:
     watch = Stopwatch()
     expect.set_options(timeout=_PATIENCE)
     started = time.perf_counter()
@@ -83,6 +90,9 @@ def measured(path: Path) -> dict[str, str]:
             driver.train(page)
         first, again = tour(page), tour(page)
         watch |= {view: f"{first[view]:.1f}; {again[view]:.1f}" for view in first}
+        for name, role in downloads.items():
+            with watch.timing(f"download: {name}"):
+                driver.downloaded(page, role, name).unlink()
     return watch
 
 
@@ -91,5 +101,6 @@ if __name__ == "__main__":
     columns = {}
     for size in sizes:
         with tempfile.TemporaryDirectory() as folder:
-            columns[str(size)] = dict(measured(size.written(Path(folder))))
+            downloads = {} if size == MILLION else DOWNLOADS
+            columns[str(size)] = dict(measured(size.written(Path(folder)), downloads))
     publish("clicks_million" if "million" in sys.argv else "clicks", pd.DataFrame(columns))

@@ -21,7 +21,7 @@ import peakscope
 from benchmarks.common import load, publish, timed
 from benchmarks.samples import NEW, Experiment, real_profiles
 from peakscope.analysis.batches import mixing
-from peakscope.analysis.columns import split_columns
+from peakscope.analysis.cell_columns import split_columns
 from peakscope.analysis.conditions import FOLD, Changes, peak_changes
 from peakscope.analysis.design import Design
 from peakscope.analysis.groups import Groups, profile
@@ -207,4 +207,4 @@ if __name__ == "__main__":
         case parts:
             tables = {"tests": tests, "correction": correction, "study": lambda: study(CELLS)}
             for part in parts or tables:
-                publish(f"conditions_{part}", tables[part]())
+                publish(f"conditions_{part}", tables[part](), "validation")

@@ -43,4 +43,6 @@ def hidden_recovery(name: str) -> dict[str, float]:
 
 
 if __name__ == "__main__":
-    publish("imputation", pd.DataFrame({name: hidden_recovery(name) for name in SETS}))
+    publish(
+        "imputation", pd.DataFrame({name: hidden_recovery(name) for name in SETS}), "validation"
+    )

@@ -10,11 +10,13 @@ from pathlib import Path
 
 import anndata
 import pandas as pd
+import pyarrow.csv
 from anndata import AnnData
 
 import peakscope
 from benchmarks.common import publish, timed
 from benchmarks.populations import SIZES, Size
+from peakscope.genome.loci import parse_loci
 from peakscope.prepare.layout import warm_up
 from tests import planted, rwriter
 
@@ -25,6 +27,7 @@ def formats(data: AnnData, folder: Path) -> dict[str, Path]:
     files = {
         "Cell Ranger h5": planted.write_cellranger_h5(data, folder / "a.h5"),
         "matrix folder": planted.write_matrix_folder(data, folder / "mtx"),
+        "fragments, unsorted": fragments_folder(data, folder / "fragments"),
         "h5mu": planted.write_h5mu(folder / "a.h5mu", data.obs, atac=data),
         "Seurat": rwriter.save(
             folder / "a.rds", rwriter.seurat(data), partial(gzip.compress, compresslevel=1)
@@ -33,6 +36,22 @@ def formats(data: AnnData, folder: Path) -> dict[str, Path]:
     if data.n_obs * data.n_vars <= _DENSE_VALUES:
         data.to_df().T.to_csv(files.setdefault("dense table", folder / "a.csv"))
     return files
+
+
+def fragments_folder(data: AnnData, folder: Path) -> Path:
+    """The peak list, and a fragment in its peak for each stored count, cell after cell."""
+    folder.mkdir()
+    loci = parse_loci(data.var_names)
+    loci.to_csv(folder / "peaks.bed", sep="\t", header=False, index=False)
+    peaks = pyarrow.Table.from_pandas(loci.astype({"chrom": str}), preserve_index=False)
+    cells = pyarrow.array(data.obs_names)
+    options = pyarrow.csv.WriteOptions(include_header=False, delimiter="\t", quoting_style="none")
+    with (folder / "fragments.tsv").open("wb") as file:
+        for start in range(0, data.n_obs, 2_000):
+            entries = data.X[start : start + 2_000].tocoo()
+            rows = peaks.take(entries.col).append_column("cell", cells.take(start + entries.row))
+            pyarrow.csv.write_csv(rows, file, options)
+    return folder
 
 
 def by_command(path: Path, reference: Path, others: dict[str, Path]) -> dict[str, float]:

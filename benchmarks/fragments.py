@@ -86,6 +86,6 @@ if __name__ == "__main__":
         simulate(millions * 1_000_000, Path(name))
         results = compare(Path(name))
     if millions == MILLIONS:
-        publish("fragments", results)
+        publish("fragments", results, "validation")
     else:
         print(results.to_string())

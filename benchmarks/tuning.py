@@ -1,5 +1,6 @@
 """Ablations, baselines and the label-free advice: `python -m benchmarks.tuning`."""
 
+import sys
 import tempfile
 from pathlib import Path
 from typing import Any
@@ -87,6 +88,8 @@ def advice(folder: Path) -> pd.DataFrame:
 
 
 if __name__ == "__main__":
-    publish("ablations", ablations())
-    with tempfile.TemporaryDirectory() as scratch:
-        publish("advice", advice(Path(scratch)))
+    if "advice" not in sys.argv:
+        publish("ablations", ablations())
+    if "ablations" not in sys.argv:
+        with tempfile.TemporaryDirectory() as scratch:
+            publish("advice", advice(Path(scratch)), "validation")

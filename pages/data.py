@@ -3,6 +3,7 @@
 import streamlit as st
 
 from pages.widgets import jobs, loaded, place
+from pages.widgets.charts import toolbar
 from pages.widgets.genome import genome_tab
 from pages.widgets.opener import adder, opener
 from pages.widgets.quality import quality_tab
@@ -29,7 +30,7 @@ def gist(report: list[str]) -> str:
 
 def summary(project: Project, dataset: Dataset) -> None:
     record, depth, cells = dataset.record, dataset.depth(), loaded.cells(dataset)
-    with st.container(horizontal=True, vertical_alignment="center"):
+    with toolbar():
         st.subheader(md(record.name), anchor=False, width="content")
         if dataset.fragments:
             st.badge("Fragments")

@@ -33,7 +33,9 @@ if expressed := track_view.expressed_gene(scope.dataset, view):
     with side:
         track_view.expression(scope, view, figure, expressed)
 with main.container(key="genome"):
-    shapes = selectable(figure, f"tracks-{st.session_state.setdefault('zooms', 0)}", "box")
+    shapes = selectable(
+        figure, f"tracks-{st.session_state.setdefault('zooms', 0)}", "box", tools=False
+    )
 for box in shapes["box"][:1]:
     st.session_state["zooms"] += 1
     place.go(locus=str(Window(window.chrom, max(0, int(min(box["x"]))), int(max(box["x"])) + 1)))

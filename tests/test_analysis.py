@@ -7,7 +7,7 @@ import pytest
 from sklearn.metrics import f1_score
 
 from peakscope.analysis import metrics
-from peakscope.analysis.columns import split_columns
+from peakscope.analysis.cell_columns import split_columns
 from peakscope.analysis.display import match_colors, match_orientation
 from peakscope.figures import maps
 from peakscope.figures.confusion import confusion_matrix

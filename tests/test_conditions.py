@@ -8,7 +8,7 @@ import pytest
 
 from benchmarks.conditions import by_sample, design_of, hits_by_cell, judged
 from benchmarks.samples import Experiment, real_profiles
-from peakscope.analysis.columns import split_columns
+from peakscope.analysis.cell_columns import split_columns
 from peakscope.analysis.conditions import FOLD, cell_counts, peak_changes, proportion_changes
 from peakscope.analysis.design import are_samples, condition_columns, control_first
 from peakscope.analysis.groups import Groups

@@ -15,7 +15,7 @@ from peakscope.io import fasta
 from peakscope.io import twobit as twobit_module
 from peakscope.io.chain import read_chain
 from peakscope.io.genes import read_genes, write_genes
-from peakscope.io.naming import Guess, guess
+from peakscope.io.genome_names import Guess, guess
 from peakscope.io.sequence import open_sequence
 from peakscope.io.tracks import read_track
 from tests.genome_files import refgene, shifting_chain, twobit, write_fasta

@@ -1,6 +1,7 @@
 """Work on blocks side by side. NumPy and SciPy release the interpreter while they compute."""
 
 import os
+import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -8,6 +9,8 @@ from typing import TypeVar
 
 S = TypeVar("S")
 T = TypeVar("T")
+NUMBA = threading.Lock()
+"""Held around numba's parallel code: its default pool ends the process if two threads enter it."""
 _THREADS = min(4, os.cpu_count() or 1)
 
 

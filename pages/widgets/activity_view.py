@@ -18,7 +18,6 @@ from peakscope.figures import by_group, maps
 from peakscope.figures.enrichment import named_heatmap
 from peakscope.io.tables import to_csv
 from peakscope.workspace.jobs import Request
-from peakscope.workspace.queue import QUEUE
 from peakscope.workspace.regulation import deviation_map
 from peakscope.workspace.runs import Run
 
@@ -107,11 +106,6 @@ def _own_map(scope: Scope, name: str, bar: DeltaGenerator) -> None:
         shown = ~np.isnan(points[:, 0]) & (groups.codes >= 0)
         figure = maps.by_label(points[shown], groups.labels[shown], groups.palette, HEIGHT + 30)
         saved_chart(figure, "deviation_map", pd.DataFrame(points, cells, ["x", "y"])[shown], bar)
-    elif job := jobs.running(scope.project, request.__eq__):
-        jobs.progress(job)
     else:
-        jobs.last_failure(scope.project, request.__eq__)
         st.markdown("A UMAP of the cells by their motif deviations alone.")
-        if st.button("Draw the map", type="primary"):
-            QUEUE.submit(scope.project, request)
-            st.rerun()
+        jobs.on_demand(scope.project, request, "Draw the map")

@@ -6,10 +6,10 @@ import pandas as pd
 import streamlit as st
 
 from pages.widgets import loaded, place
-from pages.widgets.charts import chart, save_menu
+from pages.widgets.charts import chart, save_menu, toolbar
 from pages.widgets.scope import COLUMN, Scope
 from peakscope.analysis import metrics
-from peakscope.analysis.columns import likeliest_types
+from peakscope.analysis.cell_columns import likeliest_types
 from peakscope.analysis.groups import Groups
 from peakscope.figures.confusion import confusion_matrix
 from peakscope.workspace.datasets import Dataset
@@ -44,7 +44,7 @@ def agreement_panel(scope: Scope) -> None:
     if table.empty:
         st.info("No cell in these groups has such a label.")
         return
-    with st.container(horizontal=True, vertical_alignment="center"):
+    with toolbar():
         show_scores({score: scores[score] for score in ("ARI", "NMI", "F1")})
         more = st.popover("More", key="more scores", on_change="rerun")
     if more.open:

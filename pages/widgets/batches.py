@@ -11,7 +11,7 @@ from pages.widgets.charts import chart, one_of, save_menu, toolbar
 from pages.widgets.settings import Controls
 from pages.widgets.text import md
 from peakscope.analysis.batches import is_nested, mixing
-from peakscope.analysis.columns import CONDITION, column_like, likeliest_batches
+from peakscope.analysis.cell_columns import CONDITION, column_like, likeliest_batches
 from peakscope.figures import maps
 from peakscope.workspace.datasets import Dataset
 from peakscope.workspace.runs import Run

@@ -9,39 +9,35 @@ import plotly.graph_objects as go
 import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
+from peakscope.figures.screen import for_screen
 from peakscope.io.tables import to_csv
 
 FORMATS = ("png", "svg", "pdf")
 WIDTHS = {"Two columns, 183 mm": 183, "One and a half, 120 mm": 120, "One column, 89 mm": 89}
-_CONFIG = {
-    "displaylogo": False,
-    "modeBarButtonsToRemove": ["toImage", "select2d", "lasso2d", "autoScale2d"],
-}
 
 
-def chart(figure: go.Figure, name: str) -> None:
-    st.plotly_chart(figure, key=name, config=_CONFIG)
+def chart(figure: go.Figure, name: str, *, tools: bool = True, **options: Any) -> Any:
+    """`options` are those of `st.plotly_chart`."""
+    shown = for_screen(figure, dark=st.context.theme.type == "dark")
+    lasso = ["select2d", "lasso2d"] * ("lasso" not in options.get("selection_mode", ()))
+    hidden = {"modeBarButtonsToRemove": ["toImage", "autoScale2d", *lasso]}
+    config = {"displaylogo": False} | (hidden if tools else {"displayModeBar": False})
+    return st.plotly_chart(shown, key=name, config=config, **options)
 
 
 def clicked(figure: go.Figure, name: str, on_click: Callable[[dict[str, Any]], None]) -> None:
     """A chart that reports a click's point once, and then forgets it."""
     key = f"{name}-{st.session_state.setdefault('clicks', 0)}"
-    event = st.plotly_chart(
-        figure, key=key, on_select="rerun", selection_mode="points", config=_CONFIG
-    )
-    for point in event["selection"]["points"][:1]:
+    for point in selectable(figure, key, "points")["points"][:1]:
         st.session_state["clicks"] += 1
         on_click(point)
 
 
-def selectable(figure: go.Figure, name: str, *modes: Literal["lasso", "box"]) -> Any:
-    """A chart, and the shapes that are drawn on it."""
-    hidden = {"modeBarButtonsToRemove": ["toImage", "autoScale2d"]}
-    config = _CONFIG | (hidden if "lasso" in modes else {"displayModeBar": False})
-    event = st.plotly_chart(
-        figure, key=name, on_select="rerun", selection_mode=modes, config=config
-    )
-    return event["selection"]
+def selectable(
+    figure: go.Figure, name: str, *modes: Literal["points", "lasso", "box"], tools: bool = True
+) -> Any:
+    """A chart, and the points or shapes that are chosen on it."""
+    return chart(figure, name, tools=tools, on_select="rerun", selection_mode=modes)["selection"]
 
 
 def toolbar() -> DeltaGenerator:

@@ -184,15 +184,17 @@ def _more_downloads(contrast: Contrast, found: Changes) -> None:
 
 
 def _peak_sets(contrast: Contrast, found: Changes, bar: DeltaGenerator) -> None:
-    help = "Keeps the gained and the lost peaks, for motifs and gene sets on the Regulation page."
-    if len(found.hits) and bar.button(
-        "Keep as peak sets", icon=":material/bookmark:", type="tertiary", help=help
-    ):
+    def keep() -> None:
         what = f"in {contrast.where}, {found.design.treated} against {found.design.control}"
         for name, rows in {"Gained": found.gained, "Lost": found.lost}.items():
             if len(rows):
                 save_peak_set(contrast.scope.dataset, f"{name} {what}", np.sort(rows))
                 st.toast(md(f"Kept “{name} {what}”."))
+
+    help = "Keeps the gained and the lost peaks, for motifs and gene sets on the Regulation page."
+    if len(found.hits):
+        icon = ":material/bookmark:"
+        bar.button("Keep as peak sets", icon=icon, type="tertiary", help=help, on_click=keep)
 
 
 def _method(contrast: Contrast, design: Design, test: str = _EDGER) -> str:

@@ -11,7 +11,7 @@ from pages.widgets.charts import toolbar
 from pages.widgets.scope import COLUMN, Scope
 from pages.widgets.text import md
 from pages.widgets.waiting import remembered
-from peakscope.analysis.columns import CONDITION
+from peakscope.analysis.cell_columns import CONDITION
 from peakscope.analysis.conditions import Changes, peak_changes
 from peakscope.analysis.design import Design, are_samples, condition_columns, control_first
 from peakscope.analysis.groups import Groups, profile

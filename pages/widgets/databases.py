@@ -1,7 +1,7 @@
 """Choosing a database, and adding one from a file or by download."""
 
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import lru_cache, partial
 from pathlib import Path
 
 import streamlit as st
@@ -16,7 +16,6 @@ from peakscope.io.text import plain_name
 from peakscope.workspace.catalog import OFFERS, Content
 from peakscope.workspace.databases import PLACED, Database, add_database, build_named, databases
 from peakscope.workspace.jobs import Request
-from peakscope.workspace.queue import QUEUE
 
 table_of = lru_cache(maxsize=4)(Database.table)
 _SHEETS = (".csv", ".tsv", ".txt", ".xlsx")
@@ -127,9 +126,8 @@ def _adding(scope: Scope, content: Content) -> None:
     for name, offer in OFFERS.items():
         if offer.content == content:
             button, words = st.columns([2, 3], vertical_alignment="center")
-            if button.button(name, icon=":material/download:", width="stretch"):
-                QUEUE.submit(scope.project, Request(task="database", name=name))
-                st.rerun()
+            fetch = partial(jobs.start, scope.project, Request(task="database", name=name))
+            button.button(name, icon=":material/download:", width="stretch", on_click=fetch)
             words.caption(md(f"Version {offer.version}; licence: {offer.licence}"))
     if content in PLACED:
         build = st.selectbox(

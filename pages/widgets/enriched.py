@@ -80,7 +80,7 @@ def select(bar: DeltaGenerator, label: str, options: Any, width: int = 170) -> s
         key=key,
         on_change=lambda: state.update({kept: state[key]}),
         label_visibility="collapsed",
-        width=min(max(width, 60 + 6 * max(map(len, options))), max(width, 340)),
+        width=min(max(width, 60 + 7 * max(map(len, options))), max(width, 420)),
     )
 
 

@@ -9,7 +9,7 @@ import plotly.graph_objects as go
 from pages.widgets import computed, loaded
 from pages.widgets.scope import COLUMN, Scope
 from peakscope.analysis import metrics
-from peakscope.analysis.columns import donor_column, likeliest_types
+from peakscope.analysis.cell_columns import donor_column, likeliest_types
 from peakscope.analysis.groups import correlation
 from peakscope.analysis.markers import Markers, raised
 from peakscope.figures import by_group, maps

@@ -11,7 +11,7 @@ from peakscope.genome.builds import BUILDS, UNKNOWN, check_fits
 from peakscope.genome.intervals import windows
 from peakscope.genome.promoters import PromoterOverlap, promoter_overlap
 from peakscope.io.genes import read_genes
-from peakscope.io.naming import Kind
+from peakscope.io.genome_names import Kind
 from peakscope.io.sequence import open_sequence
 from peakscope.io.twobit import N
 from peakscope.workspace.datasets import Dataset

@@ -5,9 +5,10 @@ from pathlib import Path
 import streamlit as st
 
 from pages.widgets.browser import browse
+from pages.widgets.charts import toolbar
 from pages.widgets.text import md
 from peakscope.genome.builds import BUILDS, UNKNOWN
-from peakscope.io.naming import Kind, guess, kind_of
+from peakscope.io.genome_names import Kind, guess, kind_of
 from peakscope.workspace import catalog
 from peakscope.workspace.catalog import Wanted
 from peakscope.workspace.jobs import Request
@@ -131,7 +132,7 @@ def _dialog(project: Project, build: str) -> None:
                     "- **Liftover chains**: from UCSC or Ensembl"
                 )
         unnamed = any(file.kind == "histone" and not file.mark.strip() for file in files)
-        with st.container(horizontal=True, vertical_alignment="center"):
+        with toolbar():
             label = f"Add {len(files)} files" if len(files) > 1 else "Add this file"
             if st.button(label, type="primary", disabled=unnamed or not files):
                 _submit(project, files)
@@ -153,7 +154,7 @@ def _file_form(path: Path, data_build: str) -> Wanted:
     named, key = guess(path), f"genome.file.{path}"
     more = {}
     with st.container(border=True, gap="xsmall"):
-        with st.container(horizontal=True, vertical_alignment="center"):
+        with toolbar():
             st.markdown(f"**{md(path.name)}**", width="stretch")
             st.button("Leave out", type="tertiary", key=f"{key}.forget", on_click=forget)
         first, second, third, fourth = st.columns([5, 4, 4, 4], gap="xsmall")

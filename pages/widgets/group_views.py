@@ -10,7 +10,7 @@ from pages.widgets.charts import saved_chart, toolbar
 from pages.widgets.scope import COLUMN, Scope
 from pages.widgets.text import md
 from peakscope.analysis.batches import lone_groups
-from peakscope.analysis.columns import donor_column
+from peakscope.analysis.cell_columns import donor_column
 from peakscope.analysis.groups import Groups, correlation
 from peakscope.analysis.suspects import suspect_groups
 from peakscope.figures.by_group import make_up

@@ -5,6 +5,7 @@ from collections.abc import Callable
 import streamlit as st
 
 from pages.widgets import place
+from pages.widgets.charts import toolbar
 from pages.widgets.text import problem
 from peakscope.progress import duration
 from peakscope.workspace.jobs import Job, Request, jobs_of
@@ -18,6 +19,11 @@ ARRIVED = "arrived"
 
 def submit(project: Project, request: Request) -> None:
     place.go(job=QUEUE.submit(project, request).id)
+
+
+def start(project: Project, request: Request) -> None:
+    """For a button's callback, which a quick next click cannot cut off."""
+    QUEUE.submit(project, request)
 
 
 def follow(project: Project, concerns: Callable[[Request], bool]) -> Job | None:
@@ -52,9 +58,8 @@ def on_demand(project: Project, request: Request, button: str) -> None:
         progress(job)
         return
     last_failure(project, lambda other: other == request)
-    if st.button(button, type="primary", key=f"start {request.task} {request.run}"):
-        QUEUE.submit(project, request)
-        st.rerun()
+    key = f"start {request.task} {request.run}"
+    st.button(button, type="primary", key=key, on_click=start, args=(project, request))
 
 
 def last_failure(project: Project, concerns: Callable[[Request], bool]) -> None:
@@ -78,6 +83,6 @@ def progress(job: Job) -> None:
         line = f"{status.stage}: about {duration(status.seconds_left)} left"
     else:
         line = status.stage
-    with st.container(horizontal=True, vertical_alignment="center"):
+    with toolbar():
         st.progress(min(max(status.fraction, 0.0), 1.0) if status else 0.0, line)
         st.button("Cancel", on_click=job.cancel, disabled=job.is_cancelled())

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from peakscope.analysis.columns import split_columns
+from peakscope.analysis.cell_columns import split_columns
 from peakscope.analysis.groups import Groups
 from peakscope.workspace.datasets import Dataset
 from peakscope.workspace.groupings import Grouping, load_grouping

@@ -14,7 +14,7 @@ from peakscope.io.tables import to_csv
 from peakscope.pipelines.plan import mark_sets
 from peakscope.progress import duration
 from peakscope.workspace.jobs import Request
-from peakscope.workspace.queue import QUEUE, expected_seconds
+from peakscope.workspace.queue import expected_seconds
 from peakscope.workspace.resources import Resource, chain_between, resources
 from peakscope.workspace.studies import Choice
 from peakscope.workspace.trials import trial_path
@@ -111,9 +111,7 @@ def which_marks_help(trainer: Trainer, choice: Choice) -> None:
             f"Tries {sets} sets of marks with three seeds each, and ranks them on held-out "
             f"reference cells. It takes about {duration(seconds)}, and you can keep working."
         )
-        if st.button("Try each set of marks"):
-            QUEUE.submit(trainer.project, request)
-            st.rerun()
+        st.button("Try each set of marks", on_click=jobs.start, args=(trainer.project, request))
 
 
 def _ranking(table: pd.DataFrame) -> None:

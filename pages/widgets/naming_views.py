@@ -14,7 +14,7 @@ from pages.widgets.scope import Scope
 from pages.widgets.text import md
 from pages.widgets.waiting import remembered
 from peakscope.analysis import edits, naming, transfer
-from peakscope.analysis.columns import likeliest_types
+from peakscope.analysis.cell_columns import likeliest_types
 from peakscope.analysis.groups import Groups
 from peakscope.figures.enrichment import named_heatmap
 from peakscope.figures.river import river
@@ -86,10 +86,7 @@ def from_rna(scope: Scope) -> None:
     with right:
         head = toolbar()
         kept = Grouping(new_id(), f"{column}, from RNA", found["label"], colors, origin=run.id)
-        if head.button("Keep as groups", type="primary"):
-            groupings.save_grouping(dataset, kept)
-            st.toast(md(f"Kept as “{kept.name}”, under Groups on every page."))
-            st.rerun()
+        head.button("Keep as groups", type="primary", on_click=_keep, args=(scope, kept))
         enriched.table_download(found, "transferred_labels", head)
         shares = table.div(table.sum(axis=1), axis=0).dropna()
         main = pd.DataFrame({"main label": shares.idxmax(axis=1), "share": shares.max(axis=1)})
@@ -100,6 +97,11 @@ def from_rna(scope: Scope) -> None:
         f"{transfer.NEIGHBOURS} nearest cells. There is no test, and a type that the RNA lacks "
         f"gets the nearest label. {databases.credit(database) if database else ''}"
     )
+
+
+def _keep(scope: Scope, grouping: Grouping) -> None:
+    groupings.save_grouping(scope.dataset, grouping)
+    st.toast(md(f"Kept as “{grouping.name}”, under Groups on every page."))
 
 
 @lru_cache(maxsize=8)
@@ -126,19 +128,18 @@ def _suggestions(scope: Scope, scores: pd.DataFrame, best: pd.DataFrame) -> None
     def accept(chosen: dict[str, str]) -> None:
         labels = edits.renamed(scope.grouping.labels, chosen)
         place.go(groups=groupings.edit_grouping(scope.dataset, scope.grouping, labels).id)
-        st.rerun()
 
     head = toolbar()
-    if head.button("Accept all", type="primary", disabled=not names):
-        accept(names)
+    head.button("Accept all", type="primary", disabled=not names, on_click=accept, args=(names,))
     head.caption("Undo is under Edit groups, on the Cells page.", width="stretch")
     enriched.table_download(scores.set_index("group"), "cell_type_scores", head)
     with st.container(height=HEIGHT - 20, gap="xsmall"):
         for number, group in enumerate(scope.groups.names):
             words, button = st.columns([5, 1], vertical_alignment="center", gap="xsmall")
             words.markdown(_evidence(group, scores, best))
-            if group in names and button.button("Accept", key=f"accept.{number}"):
-                accept({group: names[group]})
+            if group in names:
+                one = {group: names[group]}
+                button.button("Accept", key=f"accept.{number}", on_click=accept, args=(one,))
 
 
 def _evidence(group: str, scores: pd.DataFrame, best: pd.DataFrame) -> str:

@@ -9,6 +9,7 @@ import streamlit as st
 
 from pages.widgets import jobs, place
 from pages.widgets.browser import browse
+from pages.widgets.charts import toolbar
 from pages.widgets.examples import pick_example
 from pages.widgets.text import md, problem
 from peakscope.errors import InputError, explain
@@ -65,7 +66,7 @@ def opener(project: Project | None, dataset: Dataset | None) -> None:
         take(path, dataset_name(path))
 
     for kind, (_, notice) in held.items():
-        with st.container(horizontal=True, vertical_alignment="center"):
+        with toolbar():
             st.info(notice, icon=":material/attach_file:")
             st.button("Forget it", key=f"opener.forget.{kind}", on_click=forget, args=(kind,))
     st.caption(f"Open {FORMATS}. Your files are copied, never changed.")

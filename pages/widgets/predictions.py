@@ -8,7 +8,7 @@ import streamlit as st
 
 from pages.widgets import loaded, place
 from pages.widgets.agreement import show_scores
-from pages.widgets.charts import chart, save_menu
+from pages.widgets.charts import chart, save_menu, saved_chart, selectable, toolbar
 from pages.widgets.text import md
 from peakscope.analysis import annotation, metrics
 from peakscope.figures import maps
@@ -49,7 +49,7 @@ def joint_map(run: Run) -> None:
             "Confidence": result.confidence,
         }
     )
-    bar = st.container(horizontal=True, vertical_alignment="center")
+    bar = toolbar()
     by = (
         bar.segmented_control(
             "Colour by", list(table), default="Type", required=True, label_visibility="collapsed"
@@ -85,16 +85,12 @@ def agreement(run: Run) -> None:
     table = c.table
     figure = confusion_matrix(table, "Predicted type", HEIGHT + 110, clickable=True)
     left, right = st.columns([2.1, 1])
-    event = left.plotly_chart(
-        figure,
-        key=f"confusion-{run.id}-{place.get('labels')}",
-        on_select="rerun",
-        selection_mode="points",
-        config={"displayModeBar": False},
-    )
+    with left:
+        key = f"confusion-{run.id}-{place.get('labels')}"
+        chosen = selectable(figure, key, "points", tools=False)["points"]
     points, is_lit = run.layout(), np.zeros(len(result.sample), dtype=bool)
     note = "Click a square to light up its cells."
-    for point in event["selection"]["points"][:1]:
+    for point in chosen[:1]:
         known, shown = table.index[int(point["y"])], table.columns[int(point["x"])]
         is_lit[c.rows[(c.known.to_numpy() == known) & (c.shown.to_numpy() == shown)]] = True
         note = f"{is_lit.sum():,} cells of {known} were called {shown}."
@@ -108,10 +104,7 @@ def agreement(run: Run) -> None:
 def recall(run: Run) -> None:
     c = _compared(run)
     shares = annotation.recall(c.table)
-    figure = bars(shares, _colors(run), HEIGHT)
-    chart(figure, "recall")
-    with c.bar:
-        save_menu(figure, "recall", shares.to_frame)
+    saved_chart(bars(shares, _colors(run), HEIGHT), "recall", shares.to_frame(), c.bar)
 
 
 def rivers(run: Run) -> None:
@@ -121,7 +114,7 @@ def rivers(run: Run) -> None:
     if clusterings:
         latest = clusterings[-1]
         sources[f"Clusters: {latest.name}"] = loaded.groups(latest)[1].labels[predicted.index]
-    bar = st.container(horizontal=True, vertical_alignment="center")
+    bar = toolbar()
     if not clusterings:
         st.page_link(
             "pages/cluster.py", label="Cluster the query, to cross its clusters with these types"
@@ -133,10 +126,7 @@ def rivers(run: Run) -> None:
     order = sorted(sources, key=lambda name: (name != first, not name.startswith("Clusters: ")))
     name = bar.selectbox("From", order, label_visibility="collapsed")
     table = metrics.confusion(predicted, sources[name].rename(name)).T
-    figure = river(table, _colors(run), HEIGHT)
-    chart(figure, "river")
-    with bar:
-        save_menu(figure, "river", lambda: table)
+    saved_chart(river(table, _colors(run), HEIGHT), "river", table, bar)
 
 
 def _colors(run: Run) -> dict[str, int]:
@@ -157,7 +147,7 @@ def _compared(run: Run) -> Comparison:
     }
     options = {f"query:{name}": f"Query cells, against their {name}" for name in columns}
     options[_HELD_OUT] = f"Held-out reference {result.record['held_out']}"
-    bar = st.container(horizontal=True, vertical_alignment="center")
+    bar = toolbar()
     chosen = place.choose(
         "Score on", "labels", options, bar.selectbox, label_visibility="collapsed"
     )

@@ -7,6 +7,7 @@ import pandas as pd
 import streamlit as st
 
 from pages.widgets import jobs, loaded, quality_cards, quality_peaks
+from pages.widgets.charts import toolbar
 from pages.widgets.text import md
 from peakscope.figures import quality as figures
 from peakscope.prepare import measures as m
@@ -18,7 +19,6 @@ from peakscope.workspace.filters import current_filter, load_filter, use_filter
 from peakscope.workspace.jobs import Request
 from peakscope.workspace.projects import Project
 from peakscope.workspace.quality import Rules
-from peakscope.workspace.queue import QUEUE
 
 _COLUMNS = 3
 
@@ -49,10 +49,9 @@ def _offer_to_measure(project: Project, dataset: Dataset) -> None:
         label, note = "Measure TSS enrichment", f"With the genes of {md(genes.name)}."
     else:
         return
-    with st.container(horizontal=True, vertical_alignment="center"):
-        if st.button(label, icon=":material/straighten:"):
-            QUEUE.submit(project, Request(task="quality", dataset=dataset.id))
-            st.rerun()
+    with toolbar():
+        request = Request(task="quality", dataset=dataset.id)
+        st.button(label, icon=":material/straighten:", on_click=jobs.start, args=(project, request))
         st.caption(note)
 
 
@@ -66,7 +65,7 @@ def _filter_editor(project: Project, dataset: Dataset) -> None:
     kept = ~failed.any(axis=1).to_numpy()
     n_peaks = int((~quality.unwanted_peaks(dataset, loaded.peaks(dataset), rules)).sum())
 
-    with st.container(horizontal=True, vertical_alignment="center"):
+    with toolbar():
         st.markdown(
             f"**{kept.sum():,} of {len(kept):,} cells** and **{n_peaks:,} of "
             f"{dataset.matrix.peaks:,} peaks** pass.  \n:small[{_state(dataset, rules, in_use)}]",
@@ -129,7 +128,7 @@ def _pick_library(dataset: Dataset, libraries: pd.Categorical, kept: np.ndarray)
     names = list(libraries.categories)
     if len(names) == 1:
         return names[0]
-    with st.container(horizontal=True, vertical_alignment="center"):
+    with toolbar():
         name = st.selectbox(
             "Library", names, key=f"quality.{dataset.id}.library", width=260,
             label_visibility="collapsed",

@@ -7,7 +7,7 @@ import pandas as pd
 import plotly.graph_objects as go
 import streamlit as st
 
-from pages.widgets.charts import save_menu
+from pages.widgets.charts import chart, save_menu
 from pages.widgets.quality_peaks import Draft
 from peakscope.figures import quality as figures
 from peakscope.prepare import measures as m
@@ -96,4 +96,4 @@ def _plot(
     with st.container(horizontal=True, vertical_alignment="center", gap=None, wrap=False):
         st.markdown(title, help=help, width="stretch")
         save_menu(figure, name, numbers)
-    st.plotly_chart(figure, key=name, config={"displayModeBar": False})
+    chart(figure, name, tools=False)

@@ -13,7 +13,7 @@ from pages.widgets.stability import stability_of
 from pages.widgets.text import md
 from pages.widgets.trainer import open_trainer
 from peakscope.analysis import metrics
-from peakscope.analysis.columns import likeliest_types
+from peakscope.analysis.cell_columns import likeliest_types
 from peakscope.analysis.stability import KAPPA, STABILITY
 from peakscope.io.tables import to_csv
 from peakscope.settings import MODELS, AnnotateSettings, ClusterSettings, Settings

@@ -11,7 +11,7 @@ from pages.widgets.batches import coinciding
 from pages.widgets.browser import uploader
 from pages.widgets.charts import download, toolbar
 from pages.widgets.text import md
-from peakscope.analysis.columns import BATCH, CONDITION, DONOR, column_like, likeliest_batches
+from peakscope.analysis.cell_columns import BATCH, CONDITION, DONOR, column_like, likeliest_batches
 from peakscope.analysis.design import by_sample
 from peakscope.io.sample_sheets import USUAL, doubts, read_sample_sheet, tidied
 from peakscope.io.tables import to_csv

@@ -7,7 +7,7 @@ import pandas as pd
 import streamlit as st
 
 from pages.widgets import loaded, place
-from peakscope.analysis.columns import likeliest_types
+from peakscope.analysis.cell_columns import likeliest_types
 from peakscope.analysis.groups import Groups
 from peakscope.workspace.datasets import Dataset
 from peakscope.workspace.filters import current_filter, load_filter

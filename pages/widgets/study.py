@@ -10,7 +10,7 @@ import streamlit as st
 from pages.widgets import loaded, place
 from pages.widgets.text import md
 from pages.widgets.trainer import Trainer
-from peakscope.analysis.columns import donor_column, likeliest_types
+from peakscope.analysis.cell_columns import donor_column, likeliest_types
 from peakscope.prepare.align import align
 from peakscope.workspace.datasets import Dataset
 from peakscope.workspace.projects import Project

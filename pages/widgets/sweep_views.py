@@ -11,7 +11,7 @@ from pages.widgets.charts import one_of, saved_chart, toolbar
 from pages.widgets.sweep_jobs import finished, start
 from pages.widgets.text import md, problem
 from pages.widgets.trainer import open_trainer
-from peakscope.analysis.columns import likeliest_types
+from peakscope.analysis.cell_columns import likeliest_types
 from peakscope.analysis.stability import (
     FIT,
     KAPPA,
@@ -154,12 +154,14 @@ def _results(project: Project, sweep: Sweep, is_done: bool, bar: Any) -> None:
         against = f" ARI is against {column}, and plays no part in the advice." * ("ARI" in table)
         st.caption(md(f"{hidden}Stability is the ARI between seeds.{against}"))
     with bar.popover("Delete", icon=":material/delete:", type="tertiary", key=f"delete {sweep.id}"):
-        if st.button("Delete this sweep"):
-            for job in jobs_of(project):
-                if job.request.name == sweep.id:
-                    job.cancel()
-            sweep.delete()
-            st.rerun()
+        st.button("Delete this sweep", on_click=_delete, args=(project, sweep))
+
+
+def _delete(project: Project, sweep: Sweep) -> None:
+    for job in jobs_of(project):
+        if job.request.name == sweep.id:
+            job.cancel()
+    sweep.delete()
 
 
 def _pick(project: Project, plan: Plan, best: int) -> None:

@@ -7,6 +7,7 @@ from typing import Literal, NoReturn
 import streamlit as st
 
 from pages.widgets import jobs, place
+from pages.widgets.charts import toolbar
 from pages.widgets.settings import Controls
 from pages.widgets.text import problem
 from peakscope.errors import InputError
@@ -85,7 +86,7 @@ class Trainer:
 
     def buttons(self, *, ready: bool = True) -> None:
         busy = bool(self.job and not self.job.request.preview)
-        with st.container(horizontal=True, vertical_alignment="center"):
+        with toolbar():
             st.button(
                 "Train",
                 type="primary",
@@ -118,15 +119,17 @@ class Trainer:
             what = "apply these settings" if run else what
             st.info(f"Press Train to {what}. It takes about {duration(seconds)}.")
             return
-        with st.container(horizontal=True, vertical_alignment="center"):
+        with toolbar():
             st.markdown(headline(run), width="stretch")
             if run.is_preview:
                 st.badge("Preview", color="orange")
-                if st.button("Keep this run", icon=":material/bookmark:"):
-                    run.keep()
-                    st.rerun()
+                st.button("Keep this run", icon=":material/bookmark:", on_click=self._keep)
             if st.button("Explore cells", icon=":material/arrow_forward:"):
                 st.switch_page("pages/cells.py")
+
+    def _keep(self) -> None:
+        assert self.run
+        self.run.keep()
 
     def _train(self) -> None:
         with suppress(InputError):  # the status line says why

@@ -163,7 +163,7 @@ def new_picture(page):
     yield
     expect(page).not_to_have_url(re.compile(f"run={before}"))
     see(page, "Keep this run")
-    expect(page.locator(".st-key-umap canvas").first).to_be_visible()
+    expect(page.locator(".st-key-umap .main-svg").first).to_be_visible()
 
 
 def move_slider(page, label):

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from peakscope.analysis.columns import MAX_LABELS, as_labels
+from peakscope.analysis.cell_columns import MAX_LABELS, as_labels
 from peakscope.errors import InputError
 
 _NEIGHBORS, _MIXING_CELLS = 15, 3_000

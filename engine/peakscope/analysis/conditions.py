@@ -1,6 +1,5 @@
 """What a treatment changed, with samples as the replicates: edgeR's quasi-likelihood F test."""
 
-import threading
 from dataclasses import dataclass
 
 import numpy as np
@@ -11,6 +10,7 @@ from peakscope.analysis.design import LEAST_CELLS, Design
 from peakscope.analysis.groups import Groups
 from peakscope.analysis.markers import FDR
 from peakscope.errors import InputError
+from peakscope.threads import NUMBA
 
 FOLD, MEAN = "log2 fold change", "log2 counts per million"
 LEAST_TOTAL, LEAST_MEAN = 15, 2
@@ -19,7 +19,6 @@ LEAST_TOTAL, LEAST_MEAN = 15, 2
 _LEAST_PEAKS = 50  # from which to learn how much samples vary
 _VARIABLE_PEAKS = 2_000
 _PRIOR_COUNT = 5  # steadies the logarithms of small counts
-_ONE_AT_A_TIME = threading.Lock()  # some of numba's thread pools abort if entered twice
 
 
 @dataclass(frozen=True, eq=False)
@@ -120,7 +119,7 @@ def _compared(counts: np.ndarray, sizes: np.ndarray, design: Design, trend: bool
 def _f_test(counts: np.ndarray, sizes: np.ndarray, model: np.ndarray, trend: bool) -> pd.DataFrame:
     import edgepython as edger
 
-    with _ONE_AT_A_TIME:
+    with NUMBA:
         fit = edger.glm_ql_fit(counts, model, lib_size=sizes, abundance_trend=trend, robust=True)
         found = edger.glm_ql_ftest(fit, coef=model.shape[1] - 1)["table"]
     p = found["PValue"].fillna(1).to_numpy()

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from peakscope.analysis.columns import BATCH, CONDITION, DONOR, column_like
+from peakscope.analysis.cell_columns import BATCH, CONDITION, DONOR, column_like
 from peakscope.analysis.groups import Groups
 
 LEAST_CELLS = 10

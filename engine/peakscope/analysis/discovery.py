@@ -56,7 +56,8 @@ def discover(
     # The set is a large part of this sample, so what is expected comes from the background alone.
     outside = -_weights(is_in[is_held], codes[is_held]).clip(max=0)
     expected = pd.Series(found.T @ outside, list(motifs))[table["name"]].to_numpy()
-    return motifs, table.assign(expected=expected, fold=table["found"] / expected.clip(min=1))
+    fold = table["found"] / np.where(expected > 0, expected, np.nan)
+    return motifs, table.assign(expected=expected, fold=fold)
 
 
 def _background(

@@ -8,7 +8,7 @@ from itertools import count
 import numpy as np
 import pandas as pd
 
-from peakscope.analysis.columns import MAX_LABELS
+from peakscope.analysis.cell_columns import MAX_LABELS
 from peakscope.errors import InputError
 
 MAX_NAME = 100

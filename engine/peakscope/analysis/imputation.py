@@ -10,7 +10,6 @@ from peakscope.analysis.groups import pattern
 from peakscope.analysis.logistic import sigmoid
 from peakscope.io.columns import Columns
 from peakscope.progress import SILENT, Progress
-from peakscope.threads import in_threads
 
 _ITERATIONS = 8
 _BLOCK_VALUES = 4_000_000
@@ -34,10 +33,9 @@ class Decoder:
     def fit(self, peaks: np.ndarray, progress: Progress = SILENT) -> np.ndarray:
         """(1 + d, peaks): each peak's bias and weights."""
         width, parts = max(1, _BLOCK_VALUES // len(self._cells)), []
-        blocks = [peaks[start : start + width] for start in range(0, len(peaks), width)]
-        for part in in_threads(self._fit, blocks):
-            parts.append(part)
-            progress.advance(len(parts) / len(blocks))
+        for start in range(0, len(peaks), width):
+            parts.append(self._fit(peaks[start : start + width]))
+            progress.advance(min(1, (start + width) / len(peaks)))
         return np.hstack(parts)
 
     def chances(self, weights: np.ndarray, rows: np.ndarray | slice = slice(None)) -> np.ndarray:

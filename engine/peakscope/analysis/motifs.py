@@ -1,6 +1,5 @@
 """The peaks' DNA, and known motifs in it. memelite is imported late: it compiles on first use."""
 
-import threading
 from collections.abc import Iterator
 
 import numpy as np
@@ -13,6 +12,7 @@ from peakscope.io.motifs import Motifs
 from peakscope.io.sequence import Sequence
 from peakscope.io.twobit import N
 from peakscope.progress import SILENT, Progress
+from peakscope.threads import NUMBA
 
 WIDTH = 500
 """Of a wider peak, this many bases at its middle are read."""
@@ -20,7 +20,6 @@ THRESHOLD = 5e-5
 
 _BLOCK = 8_000
 _ONE_HOT = np.eye(N, dtype=np.int8)
-_NUMBA = threading.Lock()  # its default thread pool ends the process if two threads enter it
 
 
 def bases(sequence: Sequence, peaks: pd.DataFrame) -> np.ndarray:
@@ -68,7 +67,7 @@ def sites(codes: np.ndarray, motifs: Motifs) -> sp.csr_matrix:
     limits = np.array([max(THRESHOLD, 2.5 * 0.25 ** matrix.shape[1]) for matrix in matrices])
     for limit in np.unique(limits):
         columns = np.flatnonzero(limits == limit)
-        with _NUMBA:
+        with NUMBA:
             hits = fimo({str(c): matrices[c] for c in columns}, one_hot, threshold=limit)
         for column, table in zip(columns, hits, strict=True):
             row, start, end = (table[c].to_numpy(int) for c in ("sequence_name", "start", "end"))

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from peakscope.analysis.columns import likeliest_types, split_columns
+from peakscope.analysis.cell_columns import likeliest_types, split_columns
 from peakscope.analysis.groups import Groups, normalised
 from peakscope.analysis.processes import positions
 from peakscope.errors import InputError

@@ -25,10 +25,10 @@ def heatmap(
     hints: Sequence[str] | None = None,
 ) -> go.Figure:
     """With `hints`, one for each row, a click on a row gives its position as y."""
-    values = table.to_numpy(np.float32)
-    low, high = limits or (min(0.0, np.nanmin(values)), np.nanquantile(values, 0.99) or 1.0)
     if table.empty:
         return blank(height).update_layout(xaxis_visible=False, yaxis_visible=False)
+    values = table.to_numpy(np.float32)
+    low, high = limits or (min(0.0, np.nanmin(values)), np.nanquantile(values, 0.99) or 1.0)
     figure = blank(height).add_heatmap(
         z=values,
         zmin=float(low),

@@ -12,8 +12,14 @@ from peakscope.figures.style import FROM_GREY, MISSING, blank, color, colorbar, 
 MAX_POINTS = 50_000
 """Of more cells, a random sample is drawn."""
 
-_MAX_NAMES = 40
+_MAX_NAMES, _NAME_LENGTH = 40, 18
+_LINE = 20  # pixels
 _HALO = ", ".join(["0 0 2px white"] * 4)  # a solid box would hide a small cluster
+_NAME_STYLE = {
+    "showarrow": False,
+    "font": {"size": 13, "color": "#1B1F24", "shadow": _HALO},
+    "bgcolor": "rgba(255,255,255,0.55)",
+}
 
 
 def by_label(
@@ -30,6 +36,7 @@ def by_label(
     groups = [
         (code, name, color(colors[name] if colors else code)) for code, name in enumerate(names)
     ]
+    middles = {}
     for code, name, shade in [(-1, "no label", MISSING), *groups]:
         here = points[shown[codes[shown] == code]]
         if not len(here):
@@ -43,13 +50,27 @@ def by_label(
             hovertemplate=f"{text(name)}<extra></extra>",
         )
         if written and code >= 0 and len(names) <= _MAX_NAMES:
-            x, y = here[np.abs(here - np.median(here, axis=0)).sum(axis=1).argmin()].tolist()
-            figure.add_annotation(
-                x=x, y=y, text=shortened(name, 18), showarrow=False, borderpad=2,
-                font={"size": 13, "color": "#1B1F24", "shadow": _HALO},
-                bgcolor="rgba(255,255,255,0.55)",
-            )  # fmt: skip
-    return figure.update_layout(showlegend=True, legend={"itemsizing": "constant"})
+            middles[name] = here[np.abs(here - np.median(here, axis=0)).sum(axis=1).argmin()]
+    notes = (
+        _apart(middles, 0.8 * height / max(np.ptp(points, axis=0).max(), 1e-9)) if middles else []
+    )
+    return figure.update_layout(
+        annotations=notes, showlegend=True, legend={"itemsizing": "constant"}
+    )
+
+
+def _apart(places: Mapping[str, np.ndarray], pixels: float) -> list[dict]:
+    """Each name at its place, or a line above or below; if none is free, only in the legend."""
+    notes, taken = [], np.empty((0, 3))  # middles and half widths, in pixels
+    for name, place in places.items():
+        (x, y), half = place * pixels, 4 + 3.6 * min(len(name), _NAME_LENGTH)
+        beside = taken[np.abs(taken[:, 0] - x) < taken[:, 2] + half, 1]
+        free = (up for up in (0, _LINE, -_LINE) if (np.abs(beside - y - up) >= _LINE).all())
+        if (up := next(free, None)) is not None:
+            taken = np.vstack([taken, [x, y + up, half]])
+            at = {"x": float(place[0]), "y": float(place[1]), "yshift": up}
+            notes.append(at | _NAME_STYLE | {"text": shortened(name, _NAME_LENGTH)})
+    return notes
 
 
 def by_number(

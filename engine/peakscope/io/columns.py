@@ -130,7 +130,9 @@ def _spans(sizes: np.ndarray, entries: int) -> Iterator[tuple[int, int]]:
     """Runs of columns with about that many entries; for no columns, one empty run."""
     ends, start = np.cumsum(sizes), 0
     while start < len(ends):
-        stop = min(int(np.searchsorted(ends, ends[start] + entries, "right")), start + BLOCK_COLUMNS)
+        stop = min(
+            int(np.searchsorted(ends, ends[start] + entries, "right")), start + BLOCK_COLUMNS
+        )
         yield start, stop
         start = stop
     if not len(ends):

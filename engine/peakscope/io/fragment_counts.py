@@ -24,7 +24,7 @@ def count_insertions(
     holders = sp.csr_matrix(arrays, (len(loci), len(edges) + 1)).T.tocsr()
     is_held = np.diff(holders.indptr) > 0
 
-    strips = Strips(len(store.totals))  # one for each stretch of the genome; the counts are their sum
+    strips = Strips(len(store.totals))  # by stretch of the genome; the counts are their sum
     for chunk in store.chunks(progress):
         positions, cells = chunk.ends()
         segment = np.searchsorted(edges, positions, "right")

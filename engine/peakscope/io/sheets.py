@@ -17,7 +17,7 @@ import pandas as pd
 
 from peakscope.errors import InputError
 from peakscope.io import limits
-from peakscope.io.text import damaged, is_gzipped, plain_name, require_file
+from peakscope.io.text import damaged, is_gzipped, require_file
 
 Row = tuple[int, list[str]]
 """A line's number, from 1, and its fields."""
@@ -31,10 +31,6 @@ _PREAMBLE = re.compile(r'"?(sep=.|# |##|#$|track\s|browser\s)')
 
 def is_workbook(path: Path) -> bool:
     return path.suffix.lower() in (".xlsx", ".xlsm")
-
-
-def is_sheet(path: Path) -> bool:
-    return is_workbook(path) or plain_name(path).endswith((".csv", ".tsv", ".txt", ".tab"))
 
 
 def read_sheet(path: Path) -> pd.DataFrame:

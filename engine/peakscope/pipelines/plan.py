@@ -43,8 +43,8 @@ def cluster_plan(
         plan |= {CORRECT: bool(s.batch) * cells * 2e-5}
         plan = {stage: plan[stage] for stage in (FILTER, SUMMARISE, CORRECT, TIGHTEN)}
     if s.batch and umap:
-        plan[MAP_BEFORE] = _map(cells, umap)[MAP]
-    return plan | _map(cells, umap)
+        plan[MAP_BEFORE] = map_plan(cells)[MAP]
+    return plan | map_plan(cells, umap)
 
 
 def annotate_plan(
@@ -68,7 +68,7 @@ def annotate_plan(
         MARKS: has_genome * 0.5,
     }
     encoding = {SUMMARISE: 0.1 + entries * 1e-7, ENCODE: encode}
-    return reading | encoding | _map(cells, umap) | {HOLD_OUT: 3 * fit, CLASSIFY: fit}
+    return reading | encoding | map_plan(cells, umap) | {HOLD_OUT: 3 * fit, CLASSIFY: fit}
 
 
 def mark_sets(marks: list[str]) -> list[tuple[str, ...]]:
@@ -77,5 +77,5 @@ def mark_sets(marks: list[str]) -> list[tuple[str, ...]]:
     return [chosen for size in sizes for chosen in combinations(sorted(marks), size)]
 
 
-def _map(cells: int, wanted: bool) -> dict[str, float]:
+def map_plan(cells: int, wanted: bool = True) -> dict[str, float]:
     return {MAP: 0.3 + cells * 7e-5} if wanted else {}

@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from peakscope.analysis.columns import MAX_LABELS, donor_column
+from peakscope.analysis.cell_columns import MAX_LABELS, donor_column
 from peakscope.errors import InputError
 from peakscope.genome.builds import UNKNOWN, check_on_build, detect_build
 from peakscope.genome.intervals import combine, covered_share

@@ -4,7 +4,6 @@ import random
 from typing import Any
 
 import numpy as np
-import torch
 from torch import Tensor
 
 from peakscope.prepare.neighbors import nearest
@@ -22,8 +21,8 @@ def neighbor_graph(points: Tensor, k: int) -> Any:
     import igraph  # slow to import
 
     neighbors = nearest(points, min(k, max(2, len(points) // 5)))
-    edges = torch.stack([neighbors[:, :1].expand_as(neighbors), neighbors], dim=2).reshape(-1, 2)
-    return igraph.Graph(len(points), edges.tolist()).simplify()
+    ends = (side.flatten().tolist() for side in (neighbors[:, :1].expand_as(neighbors), neighbors))
+    return igraph.Graph(len(points), zip(*ends, strict=True)).simplify()
 
 
 def leiden(graph: Any, resolution: float, seed: int) -> np.ndarray:

@@ -1,6 +1,5 @@
 """Limits on cells' measures, proposed for each library from its own spread; and peak filters."""
 
-from collections.abc import Mapping
 from typing import NamedTuple
 
 import numpy as np
@@ -55,13 +54,6 @@ def failing(measures: pd.DataFrame, libraries: pd.Categorical, limits: Limits) -
         if any(range_ != (None, None) for range_ in ranges):
             failed[name] = (values.to_numpy() < low) | (values.to_numpy() > high)
     return pd.DataFrame(failed, index=pd.RangeIndex(len(measures)), dtype=bool)
-
-
-def without(limits: Mapping[str, Mapping[str, Range]], *names: str) -> Limits:
-    return {
-        library: {name: range_ for name, range_ in ranges.items() if name not in names}
-        for library, ranges in limits.items()
-    }
 
 
 def on_chromosomes(peaks: pd.DataFrame, *names: str) -> np.ndarray:

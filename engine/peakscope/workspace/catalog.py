@@ -4,7 +4,7 @@ import os
 from dataclasses import dataclass
 from typing import Final, Literal
 
-from peakscope.io.naming import Kind
+from peakscope.io.genome_names import Kind
 from peakscope.workspace.records import Record
 
 Service = Literal["UCSC", "Ensembl", "ENCODE", "MSigDB", "PanglaoDB", "CellMarker", "GTEx"]

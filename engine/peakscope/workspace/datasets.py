@@ -13,7 +13,7 @@ import pandas as pd
 from peakscope.genome.builds import canonical_build, check_on_build, detect_build
 from peakscope.io import h5ad
 from peakscope.io.columns import Columns, write_columns
-from peakscope.io.files import atomic_path
+from peakscope.io.files import atomic_path, remove_folder
 from peakscope.io.formats import open_matrix, open_source
 from peakscope.io.source import Source
 from peakscope.prepare.measures import COUNTS, OPEN_PEAKS
@@ -189,3 +189,21 @@ class Dataset:
                 shutil.move(source.fragments, folder / "fragments")
             if extras:
                 extras(folder)
+
+
+@dataclass(frozen=True)
+class Entry:
+    """Something that a data set holds in `KIND/ID/`."""
+
+    folder: Path
+
+    @property
+    def id(self) -> str:
+        return self.folder.name
+
+    @property
+    def dataset(self) -> Dataset:
+        return Dataset(self.folder.parents[1])
+
+    def delete(self) -> None:
+        remove_folder(self.folder)

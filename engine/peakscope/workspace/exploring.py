@@ -10,13 +10,14 @@ from peakscope.analysis.imputation import Decoder
 from peakscope.io import h5ad
 from peakscope.io.columns import Columns, write_columns
 from peakscope.io.files import remove_folder
+from peakscope.pipelines.plan import MAP, map_plan
 from peakscope.progress import SILENT, Progress
 from peakscope.workspace.datasets import Dataset
 from peakscope.workspace.derived import derived_path, deriving
 from peakscope.workspace.jobs import Job
 from peakscope.workspace.runs import Run, required_run
 
-FIT, MAP = "Imputing a sample of the peaks", "Drawing the UMAP"
+FIT = "Imputing a sample of the peaks"
 
 
 def peak_columns(dataset: Dataset, progress: Progress = SILENT) -> Columns:
@@ -60,7 +61,7 @@ def map_imputed(job: Job, progress: Progress) -> None:
 
     run = required_run(job.project.dataset(str(job.request.dataset)), job.request.run)
     n_cells, columns = int(run.mask().sum()), peak_columns(run.dataset)
-    progress.plan({FIT: 2.0, MAP: 0.3 + n_cells * 7e-5})
+    progress.plan({FIT: 2.0} | map_plan(n_cells))
     progress.stage(FIT)
     decoder, peaks = decoder_of(run, columns), sample_of_peaks(columns.sizes, n_cells)
     weights = decoder.fit(peaks, progress)

@@ -11,7 +11,7 @@ import pandas as pd
 import pyarrow
 import pyarrow.csv
 
-from peakscope.analysis.columns import donor_column
+from peakscope.analysis.cell_columns import donor_column
 from peakscope.errors import InputError
 from peakscope.genome.loci import COLUMNS
 from peakscope.io.counts import Counts

@@ -196,7 +196,7 @@ class JobProgress(Progress):
         if time.monotonic() - self._reported < _REPORT_SECONDS:
             return
         self._report()
-        if embedding and not self._job.request.preview:  # which leaves the last map on screen
+        if embedding:
             # Windows refuses to replace a file that a page is reading; the next one will do.
             with suppress(PermissionError), atomic_path(self._job.folder / "snapshot.npy") as path:
                 np.save(path, embedding())

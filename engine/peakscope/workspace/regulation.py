@@ -10,10 +10,10 @@ from pathlib import Path
 import numpy as np
 
 from peakscope.analysis.deviations import components
+from peakscope.pipelines.plan import MAP, map_plan
 from peakscope.progress import Progress
 from peakscope.workspace.datasets import Dataset
 from peakscope.workspace.derived import derived_path, deriving
-from peakscope.workspace.exploring import MAP
 from peakscope.workspace.jobs import Job
 
 
@@ -53,7 +53,7 @@ def map_deviations(job: Job, progress: Progress) -> None:
 
     dataset, name = job.project.dataset(str(job.request.dataset)), job.request.name
     z = np.load(_path(dataset, name))
-    progress.plan({MAP: 1 + len(z) * 3e-4})
+    progress.plan(map_plan(len(z)))
     progress.stage(MAP)
     points, is_known = np.full((len(z), 2), np.nan, dtype=np.float32), ~np.isnan(z[:, 0])
     points[is_known] = umap_layout(torch.from_numpy(components(z[is_known])), seed=0)

@@ -24,7 +24,7 @@ from peakscope.genome.builds import (
 from peakscope.io.chain import read_chain
 from peakscope.io.files import PARTIAL, remove_folder
 from peakscope.io.genes import read_genes, write_genes
-from peakscope.io.naming import Kind
+from peakscope.io.genome_names import Kind
 from peakscope.io.sequence import save_as_twobit
 from peakscope.io.text import is_gzipped, require_file
 from peakscope.io.tracks import read_track, write_track

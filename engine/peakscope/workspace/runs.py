@@ -1,9 +1,8 @@
 """Runs: settings and results, never changed. A live preview becomes a run when it is kept."""
 
 from contextlib import suppress
-from dataclasses import dataclass, fields, replace
+from dataclasses import fields, replace
 from functools import cached_property
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -15,7 +14,7 @@ from peakscope.errors import InputError
 from peakscope.io.files import atomic_path, remove_folder
 from peakscope.pipelines.results import Annotation, Clustering, Result
 from peakscope.settings import MODELS
-from peakscope.workspace.datasets import Dataset
+from peakscope.workspace.datasets import Dataset, Entry
 from peakscope.workspace.filters import Filter, load_filter
 from peakscope.workspace.groupings import (
     Grouping,
@@ -53,18 +52,7 @@ class Note(Record):
     starred: bool = False
 
 
-@dataclass(frozen=True)
-class Run:
-    folder: Path
-
-    @property
-    def id(self) -> str:
-        return self.folder.name
-
-    @property
-    def dataset(self) -> Dataset:
-        return Dataset(self.folder.parents[1])
-
+class Run(Entry):
     @property
     def is_preview(self) -> bool:
         return self.folder.parent.name == "previews"
@@ -163,9 +151,6 @@ class Run:
         if not kept.exists():
             raise InputError(_GONE)
         return Run(kept)
-
-    def delete(self) -> None:
-        remove_folder(self.folder)
 
 
 def runs_of(dataset: Dataset, method: str | None = None) -> list[Run]:

@@ -4,7 +4,7 @@ from collections.abc import Collection
 
 import pandas as pd
 
-from peakscope.analysis.columns import BATCH, DONOR, SAMPLE, as_labels, column_like
+from peakscope.analysis.cell_columns import BATCH, DONOR, SAMPLE, as_labels, column_like
 from peakscope.workspace.datasets import Dataset
 from peakscope.workspace.records import Record, new_id
 

@@ -1,6 +1,5 @@
 """Sweeps: one training for each point of a grid and each seed, each stored when it is done."""
 
-from dataclasses import dataclass
 from functools import cached_property
 from itertools import product
 from pathlib import Path
@@ -19,9 +18,9 @@ from peakscope.analysis.stability import (
     recommend,
 )
 from peakscope.errors import InputError
-from peakscope.io.files import atomic_path, remove_folder
+from peakscope.io.files import atomic_path
 from peakscope.settings import AnnotateSettings, ClusterSettings, Settings
-from peakscope.workspace.datasets import Dataset
+from peakscope.workspace.datasets import Dataset, Entry
 from peakscope.workspace.filters import load_filter
 from peakscope.workspace.jobs import Request
 from peakscope.workspace.records import Record, entries, new_id
@@ -114,24 +113,13 @@ def plan_sweep(
     return plan.model_copy(update={"grid": checked})
 
 
-@dataclass(frozen=True)
-class Sweep:
-    folder: Path
-
+class Sweep(Entry):
     @classmethod
     def create(cls, dataset: Dataset, plan: Plan) -> "Sweep":
         sweep = cls(dataset.folder / "sweeps" / new_id())
         with atomic_path(sweep.folder) as folder:
             plan.save(folder / "plan.json")
         return sweep
-
-    @property
-    def id(self) -> str:
-        return self.folder.name
-
-    @property
-    def dataset(self) -> Dataset:
-        return Dataset(self.folder.parents[1])
 
     @cached_property
     def plan(self) -> Plan:
@@ -179,9 +167,6 @@ class Sweep:
     def advice(self) -> Advice:
         """Once no training is missing."""
         return recommend(self.table(), self.plan.current)
-
-    def delete(self) -> None:
-        remove_folder(self.folder)
 
 
 def sweeps_of(dataset: Dataset) -> list[Sweep]:
