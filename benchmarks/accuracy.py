@@ -26,7 +26,7 @@ from peakscope.progress import SILENT
 from peakscope.settings import ClusterSettings
 
 SEEDS = (0, 1, 2)
-DEFAULT, SPREAD = "**Peakscope**", "Peakscope's standard deviation over seeds"
+DEFAULT = "**Peakscope**"
 # Embeddings on the way to the result, each clustered as the result is.
 STARTS = {
     "start: spectral summary": (plan.SUMMARISE, "features"),
@@ -67,7 +67,7 @@ def snapatac2(data: AnnData, k: int | None = None, seeds: int = len(SEEDS)) -> l
 
 
 def scores(*, peers: bool) -> pd.DataFrame:
-    """Methods by data sets: the mean over seeds. `SPREAD` is Peakscope's standard deviation."""
+    """Methods by data sets: the mean over seeds."""
     rows = []
     for name in SETS:
         data, cells = load(name)
@@ -82,7 +82,22 @@ def scores(*, peers: bool) -> pd.DataFrame:
         rows += [(method, name, adjusted_rand_score(cells["cell_type"], y)) for method, y in found]
     each = pd.DataFrame(rows, columns=["method", "set", "ARI"])
     table = each.pivot_table("ARI", index="method", columns="set", sort=False)
-    table.loc[SPREAD] = each[each["method"] == DEFAULT].groupby("set")["ARI"].std()
+    return table.assign(mean=table.mean(axis=1))
+
+
+def over_ten_seeds() -> pd.DataFrame:
+    """Three seeds can all fall on one side of a near tie."""
+    found: dict[str, list[float]] = {}
+    for name in SETS:
+        data, cells = load(name)
+        counts, types = Counts.from_matrix(data.X), cells["cell_type"]
+        with tempfile.TemporaryDirectory() as cache:
+            for seed in range(10):
+                settings = ClusterSettings(clusters=types.nunique(), seed=seed)
+                labels = cluster(counts, settings, Stages(SILENT, Path(cache)), umap=False).labels
+                found.setdefault(name, []).append(adjusted_rand_score(types, labels))
+    table = pd.DataFrame(found).agg(["mean", "std"])
+    table.index = ["Peakscope, seeds 0 to 9", "their standard deviation"]
     return table.assign(mean=table.mean(axis=1))
 
 
@@ -106,6 +121,6 @@ if __name__ == "__main__":
     elif "--presets" in sys.argv:
         publish("presets", presets())
     else:
-        publish("accuracy", table := scores(peers=True))
+        publish("accuracy", table := pd.concat([scores(peers=True), over_ten_seeds()]))
         shown = [DEFAULT, *(row for row in table.index if "automatic" in row or row == "SnapATAC2")]
         bars("accuracy", table.loc[shown].rename({DEFAULT: "Peakscope"}).T, "ARI")

@@ -7,7 +7,7 @@ import streamlit as st
 from pages.widgets import gene_views, group_views
 from pages.widgets.agreement import agreement_panel
 from pages.widgets.cell_map import cell_map
-from pages.widgets.charts import download, one_of, tabs
+from pages.widgets.charts import download, one_of, panes, tabs
 from pages.widgets.editing import edit_panel
 from pages.widgets.scope import Scope, scope_bar
 from peakscope.server.downloads import RESULT, url
@@ -20,7 +20,9 @@ def map_and_panel(scope: Scope) -> None:
     if scope.parts:
         cell_map(scope)
         return
-    left, right = st.columns([1.6, 1], gap="medium")
+    # The editor stays beside the map, however many groups there are.
+    is_editing = st.session_state.get("one of Panel") == EDIT or not scope.label_columns
+    left, right = panes([1.6, 1], 0 if is_editing else len(scope.groups.names))
     panel = one_of(right, "Panel", [AGREEMENT, EDIT]) if scope.label_columns else EDIT
     with left:
         lassoed = cell_map(scope, lasso=panel == EDIT)

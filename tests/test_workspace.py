@@ -2,7 +2,6 @@ import io
 import shutil
 import subprocess
 import sys
-import time
 from dataclasses import replace
 from pathlib import Path
 
@@ -28,6 +27,7 @@ from peakscope.workspace.queue import Queue
 from peakscope.workspace.runs import find_run, runs_of
 from peakscope.workspace.sweeps import sweeps_of
 from peakscope.workspace.tasks import run_job
+from tests.stress.steps import wait
 
 pytestmark = pytest.mark.cluster
 
@@ -137,14 +137,6 @@ def test_a_job_whose_server_has_gone_says_so(project):
     )
     subprocess.run([sys.executable, "-c", code, project.folder], check=True)
     assert "closed before" in jobs_of(project)[0].outcome().message
-
-
-def wait(condition):
-    deadline = time.monotonic() + 240
-    while not (value := condition()):
-        assert time.monotonic() < deadline
-        time.sleep(0.02)
-    return value
 
 
 @pytest.fixture(scope="module")

@@ -8,7 +8,7 @@ import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
 from pages.widgets import enriched, jobs, loaded, scanned
-from pages.widgets.charts import download, one_of, saved_chart, toolbar
+from pages.widgets.charts import download, one_of, saved_chart, table_height, toolbar
 from pages.widgets.enriched import HEIGHT
 from pages.widgets.scanned import Scan
 from pages.widgets.scope import Scope
@@ -87,7 +87,7 @@ def _motif_table(spread: pd.Series, means: pd.DataFrame, head: DeltaGenerator) -
     help = "The standard deviation of its z-scores; about 1 by chance, for raw counts"
     event = st.dataframe(
         found,
-        height=HEIGHT - 20,
+        height=table_height(found, HEIGHT - 20),
         hide_index=True,
         column_config={"variability": st.column_config.NumberColumn(format="%.2f", help=help)},
         on_select="rerun",

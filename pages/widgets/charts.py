@@ -14,6 +14,7 @@ from peakscope.io.tables import to_csv
 
 FORMATS = ("png", "svg", "pdf")
 WIDTHS = {"Two columns, 183 mm": 183, "One and a half, 120 mm": 120, "One column, 89 mm": 89}
+_GROUPS_BESIDE = 24
 
 
 def chart(figure: go.Figure, name: str, *, tools: bool = True, **options: Any) -> Any:
@@ -42,6 +43,18 @@ def selectable(
 
 def toolbar() -> DeltaGenerator:
     return st.container(horizontal=True, vertical_alignment="center")
+
+
+def table_height(table: pd.DataFrame, most: int) -> int:
+    """A fixed height would pad a short table with empty rows."""
+    return min(most, 38 + 35 * max(len(table), 1))
+
+
+def panes(widths: Sequence[float], n_groups: int) -> Sequence[DeltaGenerator]:
+    """Side by side; or one below the other, if a picture of so many groups needs the full width."""
+    if n_groups > _GROUPS_BESIDE:
+        return [st.container() for _ in widths]
+    return st.columns(widths, gap="medium")
 
 
 def one_of(where: DeltaGenerator, name: str, options: Sequence[str]) -> str:

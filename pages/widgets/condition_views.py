@@ -10,7 +10,7 @@ import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
 from pages.widgets import computed, loaded, place
-from pages.widgets.charts import clicked, download, save_menu, saved_chart, toolbar
+from pages.widgets.charts import clicked, download, panes, save_menu, saved_chart, toolbar
 from pages.widgets.contrast import Contrast
 from pages.widgets.locus import open_peak
 from pages.widgets.marker_views import FORMATS, HEIGHT, searchable
@@ -28,6 +28,7 @@ from peakscope.workspace.peak_sets import save_peak_set
 
 _number = st.column_config.NumberColumn
 _EDGER = "edgeR's quasi-likelihood test of raw counts summed by sample"
+_NAMES = {"_index": st.column_config.TextColumn(width=150)}
 _COUNT = _number(format="localized")
 
 
@@ -99,7 +100,7 @@ def proportions(contrast: Contrast) -> None:
         return
     with st.spinner("Testing the proportions. The first test on a computer takes longer."):
         table = proportion_changes(counts, design).rename_axis("group")
-    left, right = st.columns([1.3, 1], gap="medium")
+    left, right = panes([1.3, 1], len(contrast.scope.groups.names))
     with left:
         figure = figures.proportions(counts / counts.sum(), design.table["condition"], HEIGHT)
         saved_chart(figure, "proportions", counts, _titled("One dot a sample"))
@@ -113,7 +114,9 @@ def proportions(contrast: Contrast) -> None:
         ):
             download("This table (CSV)", lambda: to_csv(table), "proportion_changes.csv")
         formats = dict.fromkeys(names.values(), _number(format="%.1f"))
-        st.dataframe(table, column_config=FORMATS | formats | {"FDR": _number(format="%.2g")})
+        st.dataframe(
+            table, column_config=_NAMES | FORMATS | formats | {"FDR": _number(format="%.2g")}
+        )
     test = "edgeR's test of cell counts and a t test of shares, whichever is less sure"
     st.caption(
         f"{_method(contrast, design, test)} Shares add up to 100%, so when one group "
@@ -132,12 +135,12 @@ def all_groups(contrast: Contrast) -> None:
         rows, pd.Index(names, name="group"), ["gained", "lost", "peaks", "samples"]
     )
     table = table.astype({"gained": float, "lost": float, "peaks": float})
-    left, right = st.columns([1.3, 1], gap="medium")
+    left, right = panes([1.3, 1], len(contrast.scope.groups.names))
     with left:
         figure = figures.changes_by_group(table, HEIGHT)
         saved_chart(figure, "changes_by_group", table, _titled("Changed peaks in each group"))
     formats = {"gained": _COUNT, "lost": _COUNT, "peaks": _number("tested", format="localized")}
-    right.dataframe(table, column_config=formats, placeholder="")
+    right.dataframe(table, column_config=_NAMES | formats, placeholder="")
     st.caption(
         f"At an FDR under {FDR} within each group. A large group has more counts, so it shows "
         "more of its changes; a blank means too few cells, counts or replicates for a test."

@@ -84,7 +84,7 @@ def chosen(
             jobs.last_failure(scope.project, is_mine)
 
     if not names:
-        st.info(f"This needs {kind.name}. Add them once, and every project can use them.")
+        st.info(f"This needs {kind.name}. Add a file once, and every project can use it.")
         with st.container(width=760):
             with st.container():
                 show_download()

@@ -10,7 +10,7 @@ import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
 from pages.widgets import computed, loaded, place
-from pages.widgets.charts import download, saved_chart
+from pages.widgets.charts import download, saved_chart, table_height
 from pages.widgets.scope import Scope
 from peakscope.analysis.enrichment import Sets, leaders
 from peakscope.analysis.markers import FDR
@@ -98,7 +98,7 @@ def listing(table: pd.DataFrame, kind: str, head: DeltaGenerator, unit: str) -> 
     enriched = f"{passed:,} {kind}{'s' * int(passed != 1)} at FDR < {FDR}"
     head.caption(f"{enriched} in {rows['size'].iloc[0]:,} {unit}", width="stretch")
     formats = FORMATS | {"name": st.column_config.TextColumn(kind, width=190)}
-    height: Any = HEIGHT - 20 if len(rows) > 10 else "auto"  # a fixed height pads with empty rows
+    height = table_height(rows, HEIGHT - 20)
     st.dataframe(rows.head(_ROWS), height=height, hide_index=True, column_config=formats)
     return rows
 

@@ -9,7 +9,7 @@ from streamlit.delta_generator import DeltaGenerator
 
 from pages.widgets import computed, marker_views
 from pages.widgets.browser import uploader
-from pages.widgets.charts import one_of, saved_chart, toolbar
+from pages.widgets.charts import one_of, panes, saved_chart, toolbar
 from pages.widgets.computed import GeneMeasure
 from pages.widgets.scope import Scope
 from pages.widgets.text import md
@@ -76,7 +76,7 @@ def marker_genes(scope: Scope) -> None:
     groups, group = marker_views.comparison(scope, bar)
     found = computed.markers(measure.columns, groups, "welch")
     about = pd.DataFrame({"gene": measure.names})
-    left, right = st.columns([1.25, 1], gap="medium")
+    left, right = panes([1.25, 1], len(scope.groups.names))
     with left:
         marker_views.marker_table(scope, found, group, about, bar, "gene")
     with right:

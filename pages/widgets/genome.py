@@ -95,7 +95,7 @@ def _messages(project: Project, dataset: Dataset) -> None:
         if mismatch := _mismatch(dataset, build, sequence):
             problem(f"{sequence.name} does not fit this data set. {mismatch}")
     own = next((_promoters(dataset, genes) for genes in resources("genes", build)), None)
-    if own and own.is_low:
+    if own and own.is_low and not dataset.record.simulated:  # whose peaks are evenly spaced
         st.warning(
             f"Only {own.share:.0%} of the peaks lie at the promoters of {md(build)}, about as many "
             "as by chance. Unless promoter peaks were left out, the build is likely wrong. "
@@ -139,7 +139,7 @@ def _title(resource: Resource) -> str:
 def _note(dataset: Dataset, resource: Resource) -> str:
     if resource.kind == "sequence":
         return f"Has DNA for {_share_with_sequence(dataset, resource):.0%} of peaks"
-    if resource.kind == "genes":
+    if resource.kind == "genes" and not dataset.record.simulated:
         overlap = _promoters(dataset, resource)
         return f"{overlap.share:.0%} of peaks are at promoters, {overlap.fold:.1f} times chance"
     return ""

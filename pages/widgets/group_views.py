@@ -57,7 +57,7 @@ def likeness(scope: Scope) -> None:
     bar, groups = toolbar(), scope.groups
     table = correlation(computed.profile_of(computed.columns(scope.dataset), groups), groups.names)
     figure = heatmap(table, "Pearson correlation", 500, limits=(min(table.min(axis=None), 0.9), 1))
-    with st.container(width=760):
+    with st.container(width=max(760, 22 * len(table))):
         saved_chart(figure, "correlation", table, bar)
     bar.caption(
         "Of log counts per million, over all peaks. A small group is noisy, so it looks less alike."

@@ -6,7 +6,7 @@ import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
 from pages.widgets import computed, jobs, loaded
-from pages.widgets.charts import one_of, saved_chart, toolbar
+from pages.widgets.charts import one_of, panes, saved_chart, toolbar
 from pages.widgets.scope import Scope
 from peakscope.analysis import recovery
 from peakscope.analysis.groups import Groups, profile
@@ -53,7 +53,9 @@ def _heatmaps(scope: Scope, run: Run, groups: Groups, bar: DeltaGenerator) -> No
     names = loaded.peaks(scope.dataset).index[peaks], loaded.groups(run)[1].labels.index[cells]
     rows = {name: len(part) for name, part in best.items()}
     across = dict(zip(own.names, np.bincount(own.codes[cells]), strict=True))
-    for number, (column, title) in enumerate(zip(st.columns(3), kinds, strict=True)):
+    for number, (column, title) in enumerate(
+        zip(panes([1, 1, 1], len(scope.groups.names)), kinds, strict=True)
+    ):
         table = pd.DataFrame(kinds[title].T, *names).rename_axis(index=None, columns=None)
         legend, limits = ("Chance", None) if title == "Imputed" else (None, (0, 1))
         with column:
@@ -72,7 +74,7 @@ def _as_a_whole(scope: Scope, run: Run, groups: Groups, bar: DeltaGenerator) -> 
         peaks, weights, points = stored["peaks"], stored["weights"], stored["umap"]
     bar.caption(f"Both use {len(peaks):,} peaks, drawn at random.")
     own, counts = _of_run(groups, run), computed.columns(scope.dataset)
-    left, right = st.columns([1.2, 1], gap="medium")
+    left, right = panes([1.2, 1], len(scope.groups.names))
     with left:
         head = toolbar()
         head.markdown("**UMAP of the imputed values**", width="stretch")

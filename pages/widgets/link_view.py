@@ -5,7 +5,7 @@ import pandas as pd
 import streamlit as st
 
 from pages.widgets import computed, enriched, linked, loaded, place
-from pages.widgets.charts import one_of, saved_chart, toolbar
+from pages.widgets.charts import one_of, saved_chart, table_height, toolbar
 from pages.widgets.enriched import FORMATS, HEIGHT
 from pages.widgets.scope import Scope
 from peakscope.analysis import links
@@ -39,7 +39,7 @@ def link_table(scope: Scope) -> None:
             table = table[np.any(hits, axis=0)]
         event = st.dataframe(
             table.head(_ROWS),
-            height=HEIGHT - 20,
+            height=table_height(table, HEIGHT - 20),
             hide_index=True,
             column_config=FORMATS | {"r": FORMATS["fold"]},
             on_select="rerun",

@@ -10,7 +10,7 @@ import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
 from pages.widgets import computed, loaded, place
-from pages.widgets.charts import clicked, download, one_of, save_menu, toolbar
+from pages.widgets.charts import clicked, download, one_of, save_menu, table_height, toolbar
 from pages.widgets.contrast import lead_to_conditions
 from pages.widgets.locus import open_gene, open_peak
 from pages.widgets.scope import Scope
@@ -125,7 +125,7 @@ def searchable(
         table = table[np.any(found, axis=0)]
     event = st.dataframe(
         table.head(_ROWS).round({"open in group": 3, "open in others": 3}),
-        height=HEIGHT - 20,
+        height=table_height(table, HEIGHT - 20),
         hide_index=True,
         column_config=FORMATS,
         on_select="rerun",

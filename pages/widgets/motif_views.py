@@ -7,7 +7,7 @@ import pandas as pd
 import streamlit as st
 
 from pages.widgets import enriched, loaded, scanned
-from pages.widgets.charts import one_of, saved_chart, toolbar
+from pages.widgets.charts import one_of, panes, saved_chart, toolbar
 from pages.widgets.enriched import FORMATS, HEIGHT, PeakSets
 from pages.widgets.scanned import Scan
 from pages.widgets.scope import Scope
@@ -31,7 +31,7 @@ def known_motifs(scope: Scope) -> None:
     scan = scanned.scan_of(scope, bar)
     table = _known(scan, enriched.sets_of(scope, source))
     picture = one_of(bar, "Motif picture", ["Heatmap", "Logos", "Shared"])
-    left, right = st.columns([1, 1.1], gap="medium")
+    left, right = panes([1, 1.1], len(scope.groups.names))
     with left:
         rows = enriched.listing(table, "motif", toolbar(), "peaks")
     with right:
@@ -62,7 +62,7 @@ def new_motifs(scope: Scope) -> None:
         saved_chart(logos(marked), "new_motifs", _numbers(found), bar)
     with right:
         formats = FORMATS | {"name": "motif", "likeness": FORMATS["fold"]}
-        st.dataframe(table, hide_index=True, column_config=formats, row_height=60)
+        st.dataframe(table, hide_index=True, column_config=formats, row_height=60, placeholder="")
     enriched.table_download(table.set_index("name"), "new_motif_tests", bar)
     st.caption(
         f"Learnt from two thirds of the set (of its first {discovery.MOST_PEAKS:,} peaks, if it is "

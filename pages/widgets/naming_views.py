@@ -7,7 +7,7 @@ import pandas as pd
 import streamlit as st
 
 from pages.widgets import computed, databases, enriched, loaded, place
-from pages.widgets.charts import saved_chart, toolbar
+from pages.widgets.charts import panes, saved_chart, table_height, toolbar
 from pages.widgets.computed import GeneMeasure
 from pages.widgets.enriched import HEIGHT
 from pages.widgets.scope import Scope
@@ -44,7 +44,7 @@ def from_markers(scope: Scope) -> None:
     title = enriched.select(bar, "Measure", measures, 150) if others else title
     scores = _scores(measures[title], scope.groups, database, species, tissue)
     best = naming.suggestions(scores)
-    left, right = st.columns([1.15, 1], gap="medium")
+    left, right = panes([1.15, 1], len(scope.groups.names))
     with left:
         _suggestions(scope, scores, best)
     with right:
@@ -80,9 +80,7 @@ def from_rna(scope: Scope) -> None:
     colors = {name: place for place, name in enumerate(found["label"].cat.categories)}
     left, right = st.columns([1.4, 1], gap="medium")
     with left:
-        saved_chart(
-            river(table, colors, max(HEIGHT + 30, 32 * max(table.shape))), "rna_labels", table, bar
-        )
+        saved_chart(river(table, colors, HEIGHT + 30), "rna_labels", table, bar)
     with right:
         head = toolbar()
         kept = Grouping(new_id(), f"{column}, from RNA", found["label"], colors, origin=run.id)
@@ -91,7 +89,9 @@ def from_rna(scope: Scope) -> None:
         shares = table.div(table.sum(axis=1), axis=0).dropna()
         main = pd.DataFrame({"main label": shares.idxmax(axis=1), "share": shares.max(axis=1)})
         percent = st.column_config.ProgressColumn(format="percent", min_value=0, max_value=1)
-        st.dataframe(main.round(2), height=HEIGHT - 20, column_config={"share": percent})
+        st.dataframe(
+            main.round(2), height=table_height(main, HEIGHT - 20), column_config={"share": percent}
+        )
     st.caption(
         f"Each cell takes the label whose RNA is most like the gene activity of its "
         f"{transfer.NEIGHBOURS} nearest cells. There is no test, and a type that the RNA lacks "

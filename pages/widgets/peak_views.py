@@ -7,7 +7,7 @@ import pandas as pd
 import streamlit as st
 
 from pages.widgets import computed, loaded, place
-from pages.widgets.charts import clicked, download, save_menu, saved_chart, toolbar
+from pages.widgets.charts import clicked, download, panes, save_menu, saved_chart, toolbar
 from pages.widgets.locus import open_peak
 from pages.widgets.marker_views import searchable
 from pages.widgets.scope import Scope
@@ -25,7 +25,7 @@ def importance_maps(scope: Scope) -> None:
     run, dataset = _clustering(scope), scope.dataset
     result, hints = loaded.result(run), lambda rows: computed.peak_hints(dataset, rows).tolist()
     history = result.importance_history
-    left, right = st.columns(2, gap="medium")
+    left, right = panes([1, 1], len(scope.groups.names))
     with left:
         bar = toolbar()
         bar.markdown("**Over training**", width="stretch")

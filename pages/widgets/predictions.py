@@ -8,7 +8,7 @@ import streamlit as st
 
 from pages.widgets import loaded, place
 from pages.widgets.agreement import show_scores
-from pages.widgets.charts import chart, save_menu, saved_chart, selectable, toolbar
+from pages.widgets.charts import chart, panes, save_menu, saved_chart, selectable, toolbar
 from pages.widgets.text import md
 from peakscope.analysis import annotation, metrics
 from peakscope.figures import maps
@@ -84,7 +84,7 @@ def agreement(run: Run) -> None:
         show_scores({"Imbalance": annotation.imbalance(result.labels[result.labels >= 0])})
     table = c.table
     figure = confusion_matrix(table, "Predicted type", HEIGHT + 110, clickable=True)
-    left, right = st.columns([2.1, 1])
+    left, right = panes([2.1, 1], table.shape[1])
     with left:
         key = f"confusion-{run.id}-{place.get('labels')}"
         chosen = selectable(figure, key, "points", tools=False)["points"]

@@ -8,7 +8,7 @@ import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
 from pages.widgets import computed, databases, enriched, loaded
-from pages.widgets.charts import one_of, saved_chart, toolbar
+from pages.widgets.charts import one_of, panes, saved_chart, toolbar
 from pages.widgets.computed import GeneMeasure
 from pages.widgets.enriched import HEIGHT, PeakSets
 from pages.widgets.scope import Scope
@@ -34,7 +34,7 @@ def gene_sets(scope: Scope) -> None:
     database = databases.required(scope, "sets", bar)
     table = _terms(lists, database)
     picture = one_of(bar, "Process picture", ["Terms", "Genes"])
-    left, right = st.columns([1, 1.1], gap="medium")
+    left, right = panes([1, 1.1], len(scope.groups.names))
     with left:
         rows = enriched.listing(table, "term", toolbar(), "genes")
     with right:
@@ -57,7 +57,7 @@ def tissues(scope: Scope) -> None:
     lists, _, how = _lists(scope, bar, can_lift=True)
     database = databases.required(scope, "tissues", bar)
     table = _tissues(lists, database)
-    left, right = st.columns([1, 1.1], gap="medium")
+    left, right = panes([1, 1.1], len(scope.groups.names))
     with left:
         enriched.listing(table, "tissue", toolbar(), "genes")
     with right:

@@ -8,7 +8,7 @@ import streamlit as st
 from sklearn.metrics import cohen_kappa_score
 
 from pages.widgets import jobs, loaded, place
-from pages.widgets.charts import download, toolbar
+from pages.widgets.charts import download, table_height, toolbar
 from pages.widgets.stability import stability_of
 from pages.widgets.text import md
 from pages.widgets.trainer import open_trainer
@@ -20,7 +20,6 @@ from peakscope.settings import MODELS, AnnotateSettings, ClusterSettings, Settin
 from peakscope.workspace.datasets import Dataset
 from peakscope.workspace.jobs import Request
 from peakscope.workspace.projects import Project
-from peakscope.workspace.queue import QUEUE
 from peakscope.workspace.runs import Run, runs_of
 from peakscope.workspace.sweeps import shown
 
@@ -44,14 +43,16 @@ def runs(project: Project, run: Run) -> None:
     scores = pd.DataFrame(
         [_scores(r, dataset, known) | {STABILITY: stability_of(r)} for r in listed]
     )
-    settings = pd.DataFrame([_settings(r) for r in listed]).fillna("")
-    differing = settings.loc[:, settings.nunique() > 1]
+    settings = pd.DataFrame([_settings(r) for r in listed])  # each method has its own
+    differing = settings.loc[:, settings.nunique() > 1].fillna("")
     about = pd.DataFrame(
         {"★": ["★" * r.note.starred for r in listed], "Run": [r.name for r in listed]}
     )
     table = pd.concat([about, scores.dropna(axis=1, how="all"), differing], axis=1)
     own, key = listed.index(run), f"runs {run.id} {len(listed)}"
-    marks = differing.ne(differing.iloc[own]).map(lambda differs: _MARKED * differs)
+    marks = (differing.ne(differing.iloc[own]) & differing.ne("")).map(
+        lambda differs: _MARKED * differs
+    )
 
     def picked() -> None:
         for row in st.session_state[key]["selection"]["rows"]:
@@ -66,7 +67,7 @@ def runs(project: Project, run: Run) -> None:
         selection_mode="single-row",
         selection_default={"selection": {"rows": [own]}},
         hide_index=True,
-        height=min(390, 38 + 35 * len(table)),
+        height=table_height(table, 390),
         placeholder="",
     )
     st.caption(
@@ -112,21 +113,23 @@ def _baselines(project: Project, run: Run, bar: Any) -> None:
     if not run.record.choice:
         models = "lsi", "pca", "spectral"
         shared = {"clusters": max(2, len(run.record.colors)), "batch": run.settings.get("batch")}
-    pressed = [
-        model for model in models if bar.button(MODELS[model][0].upper() + MODELS[model][1:])
-    ]
+
+    def add(model: str) -> None:
+        partition = {} if run.record.choice else {"partition": st.session_state["partition"]}
+        settings = shared | partition | {"model": model}
+        jobs.start(project, run.request().model_copy(update={"settings": settings}))
+
+    for model in models:
+        bar.button(MODELS[model][0].upper() + MODELS[model][1:], on_click=add, args=(model,))
     if not run.record.choice:
         names = {"leiden": "with Leiden", "kmeans": "with K-means"}
-        shared["partition"] = bar.selectbox(
+        bar.selectbox(
             "Clusters",
             names,
             format_func=names.__getitem__,
+            key="partition",
             label_visibility="collapsed",
             width=150,
-        )
-    for model in pressed:
-        QUEUE.submit(
-            project, run.request().model_copy(update={"settings": shared | {"model": model}})
         )
 
 

@@ -9,7 +9,7 @@ import streamlit as st
 from pages.widgets import loaded
 from pages.widgets.batches import coinciding
 from pages.widgets.browser import uploader
-from pages.widgets.charts import download, toolbar
+from pages.widgets.charts import download, table_height, toolbar
 from pages.widgets.text import md
 from peakscope.analysis.cell_columns import BATCH, CONDITION, DONOR, column_like, likeliest_batches
 from peakscope.analysis.design import by_sample
@@ -80,7 +80,7 @@ def _editor(dataset: Dataset, sample: str, sheet: pd.DataFrame) -> None:
 
     st.data_editor(
         sheet.assign(**{" cells": sizes.reindex(sheet.index).to_numpy()}),
-        height=min(38 + 35 * len(sheet), 250),
+        height=table_height(sheet, 250),
         disabled=["_index", " cells"],
         column_config=columns | {" cells": st.column_config.NumberColumn(format="localized")},
         key=key,

@@ -9,7 +9,7 @@ from peakscope.prepare.plane import principal_plane
 from peakscope.workspace.jobs import Job
 from peakscope.workspace.runs import Run
 
-MAP_HEIGHT = 440
+MAP_HEIGHT = 500
 _REDRAW_SECONDS = 0.7  # more often, drawing would slow the training down
 
 

@@ -1,6 +1,7 @@
 """Sets of peaks against other people's loci: known elements, and the variants of traits."""
 
 from functools import lru_cache
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -8,7 +9,7 @@ import scipy.sparse as sp
 import streamlit as st
 
 from pages.widgets import computed, databases, enriched, loaded, scanned
-from pages.widgets.charts import one_of, saved_chart, toolbar
+from pages.widgets.charts import one_of, panes, saved_chart, toolbar
 from pages.widgets.enriched import FORMATS, HEIGHT
 from pages.widgets.scope import Scope
 from pages.widgets.text import md
@@ -36,7 +37,11 @@ def known_elements(scope: Scope) -> None:
     table = fisher(sets, covered_share(peaks, elements) > 0)
     left, right = st.columns([1, 1.1], gap="medium")
     with left:
-        formats = FORMATS | {"set": "set", "size": "peaks", "expected": FORMATS["fold"]}
+        formats: dict[str, Any] = FORMATS | {
+            "set": st.column_config.TextColumn(width=170),
+            "size": "peaks",
+            "expected": FORMATS["fold"],
+        }
         st.dataframe(table, hide_index=True, column_config=formats)
     with right:
         figure = against_expected(table, scope.groups.palette, "% of peaks in a known element")
@@ -55,7 +60,7 @@ def traits(scope: Scope) -> None:
     rows, weights, names, codes = _weights(dataset, database, chain, genome)
     table = enrichment(among(enriched.sets_of(scope, source).members, rows), weights, names, codes)
     picture = one_of(bar, "Trait picture", ["By cell", "By set"])
-    left, right = st.columns([1, 1.1], gap="medium")
+    left, right = panes([1, 1.1], len(scope.groups.names))
     with left:
         enriched.listing(table, "trait", toolbar(), "peaks")
     with right:

@@ -18,7 +18,7 @@ EXPORTS = (RESULT, SIGNAC, PROJECT)
 
 
 def wait(condition):
-    deadline = time.monotonic() + 600
+    deadline = time.monotonic() + 300
     while not (value := condition()):
         assert time.monotonic() < deadline
         time.sleep(0.005)

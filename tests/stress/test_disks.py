@@ -144,7 +144,8 @@ def test_a_read_only_source_is_imported(project, sample, refuse):
 
 
 def test_the_copy_by_column_needs_room_first(dataset, monkeypatch):
-    """It is written through a memory map, where a full disk ends the process."""
+    """An archive leaves it out, so a page may have to write it."""
+    shutil.rmtree(dataset.folder / "derived")
     monkeypatch.setattr(shutil, "disk_usage", lambda _: SimpleNamespace(free=1000))
     with pytest.raises(InputError, match="disk space"):
         peak_columns(dataset)

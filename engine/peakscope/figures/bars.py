@@ -5,13 +5,13 @@ from collections.abc import Mapping
 import pandas as pd
 import plotly.graph_objects as go
 
-from peakscope.figures.style import blank, color, shortened
+from peakscope.figures.style import blank, color, room_for, shortened
 
 
 def bars(values: pd.Series, colors: Mapping[str, int], height: int = 480) -> go.Figure:
     """Shares from 0 to 1, as horizontal bars in their names' colours."""
     rows = list(range(len(values)))
-    figure = blank(min(height, 90 + 36 * len(values))).add_bar(
+    figure = blank(max(min(height, 90 + 36 * len(values)), room_for(len(values)))).add_bar(
         x=values.to_numpy(),
         y=rows,
         orientation="h",

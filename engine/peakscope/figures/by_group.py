@@ -16,6 +16,7 @@ from peakscope.figures.style import (
     color,
     colorbar,
     named_axis,
+    room_for,
     shortened,
     text,
 )
@@ -117,7 +118,8 @@ def make_up(
 ) -> go.Figure:
     """A bar for each row of counts, divided among the columns."""
     totals = table.sum(axis=1)
-    figure = blank(min(height, 130 + 44 * len(table)) if table.shape[1] < 8 else height)
+    height = min(height, 130 + 44 * len(table)) if table.shape[1] < 8 else height
+    figure = blank(max(height, room_for(len(table))))
     for place, (name, counts) in enumerate(table.items()):
         figure.add_bar(
             x=(100 * counts / totals.clip(lower=1)).to_numpy(),

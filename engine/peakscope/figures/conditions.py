@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import plotly.graph_objects as go
 
-from peakscope.figures.style import MISSING, blank, color, named_axis, shortened, text
+from peakscope.figures.style import MISSING, blank, color, named_axis, shortened, slant, text
 
 CONTROL, TREATED = color(0), color(5)  # also for lost and gained, as in the volcano plot
 _MAX_POINTS, _MAX_NAMES = 6_000, 16
@@ -65,7 +65,7 @@ def proportions(shares: pd.DataFrame, conditions: pd.Series, height: int) -> go.
             hoverinfo="text",
         )
     return figure.update_layout(
-        xaxis=named_axis(shares.index) | {"range": [-0.6, len(shares) - 0.4]},
+        xaxis=named_axis(shares.index) | slant(shares.index) | {"range": [-0.6, len(shares) - 0.4]},
         yaxis={"title": "% of the sample's cells", "rangemode": "tozero", "automargin": True},
         legend=_LEGEND,
     )
@@ -107,7 +107,7 @@ def changes_by_group(table: pd.DataFrame, height: int) -> go.Figure:
     top = max(10, 1.05 * table[["lost", "gained"]].fillna(0).max(axis=None))
     return figure.update_layout(
         barmode="overlay",
-        xaxis=named_axis(table.index),
+        xaxis=named_axis(table.index) | slant(table.index),
         yaxis={"title": "peaks", "range": [0, top], "automargin": True},
         legend=_LEGEND,
     )

@@ -3,7 +3,7 @@
 import pandas as pd
 import plotly.graph_objects as go
 
-from peakscope.figures.style import BLUES, blank, named_axis, text
+from peakscope.figures.style import BLUES, blank, named_axis, room_for, slant, text
 
 _MAX_WRITTEN = 900  # squares; beyond it the counts show on hover only
 
@@ -12,7 +12,7 @@ def confusion_matrix(
     table: pd.DataFrame, across: str, height: int = 560, *, clickable: bool = False
 ) -> go.Figure:
     """Cell counts, shaded by their share of the row. A click gives x (column) and y (row)."""
-    counts = table.to_numpy()
+    counts, height = table.to_numpy(), max(height, room_for(len(table), table.columns))
     hover = [
         [
             f"{text(row)} in {text(column)}: {n:,} cells"
@@ -52,9 +52,7 @@ def confusion_matrix(
             hoverlabel={"bgcolor": "white", "font": {"color": "black"}},
         )
 
-    # Plotly's own slant runs off the right edge, where it then drops the last name.
-    slant = {"tickangle": -40} if max(len(str(name)) for name in table) > 4 else {}
     return figure.update_layout(
-        xaxis=named_axis(table.columns, title=across) | slant,
+        xaxis=named_axis(table.columns, title=across) | slant(table.columns),
         yaxis=named_axis(table.index, title=table.index.name) | {"autorange": "reversed"},
     )

@@ -9,7 +9,7 @@ import pandas as pd
 import plotly.graph_objects as go
 
 from peakscope.figures.heatmaps import heatmap
-from peakscope.figures.style import MISSING, blank, color, named_axis, shortened, text
+from peakscope.figures.style import MISSING, blank, color, named_axis, room_for, shortened, text
 
 _COMBINATIONS = 24
 _INK = "#5B7FA6"
@@ -20,7 +20,7 @@ def named_heatmap(
 ) -> go.Figure:
     """With room for long names on its rows."""
     figure = heatmap(table, legend, height, limits=limits)
-    shown = table.index[list(figure.layout.yaxis.tickvals)]
+    shown = table.index[np.array(figure.layout.yaxis.tickvals, dtype=int)]
     names = [shortened(re.sub(r" \(GO:\d+\)$", "", name), 44) for name in shown]
     return figure.update_yaxes(ticktext=names, tickfont={"size": 11}).update_layout(margin={"t": 8})
 
@@ -73,7 +73,10 @@ def upset(found: Mapping[str, Sequence[str]], height: int) -> go.Figure:
 
 def against_expected(table: pd.DataFrame, colors: Mapping[str, int], title: str) -> go.Figure:
     """For each `set`, what was `found` beside what was `expected`, as shares of its `size`."""
-    rows, figure = np.arange(len(table)), blank(min(460, 130 + 48 * len(table)))
+    rows, figure = (
+        np.arange(len(table)),
+        blank(max(min(460, 130 + 48 * len(table)), room_for(len(table)))),
+    )
     shades = [color(colors.get(name, 0)) for name in table["set"]]
     for column, shift, shade in (("found", -0.17, shades), ("expected", 0.24, MISSING)):
         figure.add_bar(

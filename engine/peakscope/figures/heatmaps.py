@@ -1,17 +1,18 @@
 """Heatmaps whose rows or columns come in named blocks."""
 
 from collections.abc import Mapping, Sequence
+from typing import Any
 
 import numpy as np
 import pandas as pd
 import plotly.graph_objects as go
 
-from peakscope.figures.style import BLUES, DIVERGING, blank, colorbar, named_axis, text
+from peakscope.figures.style import BLUES, DIVERGING, blank, colorbar, named_axis, room_for, text
 
 Blocks = Mapping[str, int]
 """Each block's name and size, in order."""
 
-_NAMED_ROWS = 45
+_MOST_NAMES = 48
 
 
 def heatmap(
@@ -29,7 +30,8 @@ def heatmap(
         return blank(height).update_layout(xaxis_visible=False, yaxis_visible=False)
     values = table.to_numpy(np.float32)
     low, high = limits or (min(0.0, np.nanmin(values)), np.nanquantile(values, 0.99) or 1.0)
-    figure = blank(height).add_heatmap(
+    across, down = _axis(table.columns, columns), _axis(table.index, rows)
+    figure = blank(max(height, room_for(len(down["ticktext"]), across["ticktext"]))).add_heatmap(
         z=values,
         zmin=float(low),
         zmax=float(high),
@@ -50,7 +52,6 @@ def heatmap(
             hoverinfo="text",
             showlegend=False,
         )
-    across, down = _axis(table.columns, columns), _axis(table.index, rows)
     line = {"type": "line", "line": {"color": "#5B6470", "width": 0.6}}
     shapes = [line | {"xref": "x domain", "x0": 0, "x1": 1, "y0": y, "y1": y} for y in _cuts(rows)]
     shapes += [
@@ -70,12 +71,16 @@ def standardised(table: pd.DataFrame) -> pd.DataFrame:
     return centred.div(table.std(axis=1, ddof=0).clip(lower=1e-12), axis=0)
 
 
-def _axis(names: pd.Index, blocks: Blocks | None) -> dict[str, object]:
-    if blocks is None:
-        step = -(-len(names) // _NAMED_ROWS)
-        return named_axis(names[::step], range(0, len(names), step), names.name or "")
-    sizes = pd.Series(blocks)[lambda size: size > 0]
-    return named_axis(sizes.index, sizes.cumsum() - (sizes + 1) / 2, names.name or "")
+def _axis(names: pd.Index, blocks: Blocks | None) -> dict[str, Any]:
+    """A name that would touch the one before it is left out."""
+    sizes = pd.Series(1, names) if blocks is None else pd.Series(blocks)[lambda size: size > 0]
+    gap = len(names) / min(_MOST_NAMES, 1.5 * len(sizes) + 15)
+    shown, places = [], [-gap - 1]
+    for name, place in (sizes.cumsum() - (sizes + 1) / 2).items():
+        if place - places[-1] >= gap:
+            shown.append(name)
+            places.append(place)
+    return named_axis(shown, places[1:], names.name or "")
 
 
 def _cuts(blocks: Blocks | None) -> list[float]:

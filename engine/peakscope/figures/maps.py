@@ -12,7 +12,7 @@ from peakscope.figures.style import FROM_GREY, MISSING, blank, color, colorbar, 
 MAX_POINTS = 50_000
 """Of more cells, a random sample is drawn."""
 
-_MAX_NAMES, _NAME_LENGTH = 40, 18
+_NAME_LENGTH, _MOST_LETTERS = 18, 360  # with more, names would hide the cells
 _LINE = 20  # pixels
 _HALO = ", ".join(["0 0 2px white"] * 4)  # a solid box would hide a small cluster
 _NAME_STYLE = {
@@ -36,6 +36,7 @@ def by_label(
     groups = [
         (code, name, color(colors[name] if colors else code)) for code, name in enumerate(names)
     ]
+    written &= sum(min(len(name), _NAME_LENGTH) + 2 for name in names) <= _MOST_LETTERS
     middles = {}
     for code, name, shade in [(-1, "no label", MISSING), *groups]:
         here = points[shown[codes[shown] == code]]
@@ -49,7 +50,7 @@ def by_label(
             marker={"color": shade, "size": _size(len(shown))},
             hovertemplate=f"{text(name)}<extra></extra>",
         )
-        if written and code >= 0 and len(names) <= _MAX_NAMES:
+        if written and code >= 0:
             middles[name] = here[np.abs(here - np.median(here, axis=0)).sum(axis=1).argmin()]
     notes = (
         _apart(middles, 0.8 * height / max(np.ptp(points, axis=0).max(), 1e-9)) if middles else []
@@ -68,7 +69,7 @@ def _apart(places: Mapping[str, np.ndarray], pixels: float) -> list[dict]:
         free = (up for up in (0, _LINE, -_LINE) if (np.abs(beside - y - up) >= _LINE).all())
         if (up := next(free, None)) is not None:
             taken = np.vstack([taken, [x, y + up, half]])
-            at = {"x": float(place[0]), "y": float(place[1]), "yshift": up}
+            at = {"x": float(place[0]), "y": float(place[1] + up / pixels)}
             notes.append(at | _NAME_STYLE | {"text": shortened(name, _NAME_LENGTH)})
     return notes
 

@@ -16,7 +16,7 @@ def river(table: pd.DataFrame, colors: Mapping[str, int], height: int = 480) -> 
     """Rows flow into columns, coloured as the columns are. Plain shapes, so that it exports."""
     table = table.loc[table.any(axis=1), table.any(axis=0)]
     shares = table.to_numpy() / table.to_numpy().sum()
-    figure = blank(height)
+    figure = blank(max(height, 24 * max(table.shape)))
     left, right = _tops(shares.sum(axis=1)), _tops(shares.sum(axis=0))
     starts = left[:, None] + shares.cumsum(axis=1) - shares
     ends = right + shares.cumsum(axis=0) - shares

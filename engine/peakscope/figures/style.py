@@ -1,7 +1,7 @@
 """What all figures share: colours, margins and the escaping of users' text."""
 
 import html
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 
 import plotly.graph_objects as go
 
@@ -50,6 +50,17 @@ def named_axis(
     ticks = {"tickvals": list(range(len(shown)) if at is None else at), "ticktext": shown}
     plain = {"automargin": True, "showgrid": False, "zeroline": False, "fixedrange": True}
     return {"title": shortened(title, 60)} | ticks | plain
+
+
+def slant(names: Collection[object]) -> dict[str, int]:
+    """For names along the bottom. Plotly's own runs off the right edge, and drops the last name."""
+    is_long = max((len(str(name)) for name in names), default=0) > 4
+    return {"tickangle": -40 if len(names) <= 16 else -90} if is_long and len(names) > 2 else {}
+
+
+def room_for(rows: int, below: Iterable[object] = ()) -> int:
+    """The least height at which the names of so many rows stay apart, above upright names."""
+    return 90 + 15 * rows + 6 * min(max((len(str(name)) for name in below), default=0), 24)
 
 
 def blank(height: int) -> go.Figure:

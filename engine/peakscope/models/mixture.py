@@ -5,6 +5,8 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor
 
+from peakscope.prepare.kmeans import assign, kmeans
+
 _ITERATIONS = 40
 # Added to the covariance, as a share of its mean variance, so that thin directions do not
 # dominate. Near 1, overlapping clusters start to swallow each other.
@@ -38,6 +40,12 @@ class Mixture:
             can_leave = labels.bincount(minlength=k)[labels] > 1
             labels[torch.where(can_leave, scores[:, empty] - best, -torch.inf).argmax()] = empty
         return labels.bincount(minlength=k).argsort(descending=True, stable=True).argsort()[labels]
+
+
+def from_kmeans(points: Tensor, k: int, seed: int) -> Mixture:
+    """For an embedding without bounds, where merging would give clusters to single outliers."""
+    centres = kmeans(points, k, torch.Generator().manual_seed(seed))
+    return refine(points, torch.eye(k)[assign(points, centres)[:, 0]])
 
 
 def refine(points: Tensor, members: Tensor, iterations: int = _ITERATIONS) -> Mixture:

@@ -116,6 +116,8 @@ class Similarity:
     def _on_sphere(self, coordinates: Tensor) -> Tensor:
         """Divide out depth. The constant coordinate keeps cells near the average together."""
         coordinates = coordinates / self._common.clamp(min=1e-12)
+        # An eigenvector's sign follows rounding, and training would follow the sign.
+        coordinates = torch.where(coordinates.pow(3).sum(dim=0) < 0, -coordinates, coordinates)
         typical = coordinates.norm(dim=1).median().clamp(min=1e-6)
         anchor = torch.full((len(coordinates), 1), _ANCHOR)
         return normalize(torch.cat([coordinates / typical, anchor], dim=1))

@@ -9,7 +9,7 @@ import torch
 from torch import from_numpy
 
 from peakscope.models.merging import choose_count, fit_mixture
-from peakscope.models.mixture import refine
+from peakscope.models.mixture import from_kmeans, refine
 from peakscope.models.scagde.model import FullBatchModel, MinibatchModel, Model, scaled
 from peakscope.models.training import Arrays, device, load_weights, train, weights_of
 from peakscope.prepare.cores import threads_for
@@ -120,7 +120,7 @@ class Scagde:
     def _tightened(self, linked: Arrays, pretrained: Arrays) -> Arrays:
         z = self._corrected(from_numpy(pretrained["embedding"]))
         k = self.s.clusters or choose_count(z, self.s.seed)
-        mixture = fit_mixture(z, k, self.s.seed)
+        mixture = (fit_mixture if self.is_spectral else from_kmeans)(z, k, self.s.seed)
         result = {name: array for name, array in pretrained.items() if not name.startswith(LOSS)}
         if self.s.weight_cluster > 0 and k > 1:
             model = self._model(linked, pretrained["peaks"])
@@ -128,7 +128,8 @@ class Scagde:
             model.start_clustering(z, mixture)
             result = self._train(model, self.s.cluster_steps, self._weights())
             members, z = mixture.memberships(z), self._corrected(from_numpy(result["embedding"]))
-            mixture = refine(z, members)
+            # The paper's thousands of steps move cells too far for the first mixture to follow.
+            mixture = refine(z, members) if self.is_spectral else from_kmeans(z, k, self.s.seed)
         return result | {"embedding": z.numpy(), "labels": mixture.labels(z).numpy()}
 
     def _corrected(self, z: torch.Tensor) -> torch.Tensor:
