@@ -66,7 +66,7 @@ def snapatac2(data: AnnData, k: int | None = None, seeds: int = len(SEEDS)) -> l
         return json.loads(labels.read_text())
 
 
-def scores(*, peers: bool) -> pd.DataFrame:
+def scores(*, peers: bool, seeds: tuple[int, ...] = SEEDS) -> pd.DataFrame:
     """Methods by data sets: the mean over seeds."""
     rows = []
     for name in SETS:
@@ -74,7 +74,7 @@ def scores(*, peers: bool) -> pd.DataFrame:
         k = cells["cell_type"].nunique()
         with tempfile.TemporaryDirectory() as cache:
             found: list[tuple[str, Any]] = [
-                pair for seed in SEEDS for pair in ours(data, k, seed, Path(cache)).items()
+                pair for seed in seeds for pair in ours(data, k, seed, Path(cache)).items()
             ]
         if peers:
             found += [("SnapATAC2", labels) for labels in snapatac2(data, k)]

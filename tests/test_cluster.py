@@ -65,6 +65,16 @@ def test_one_seed_gives_one_result_and_leaves_the_callers_random_numbers(data):
     np.testing.assert_array_equal(first.embedding, run(data, seed=1, **SHORT).embedding)
 
 
+def test_the_number_of_threads_changes_only_the_rounding():
+    data, before, found = planted(cells=400, fold=3), torch.get_num_threads(), []
+    for threads in (1, 2):
+        torch.set_num_threads(threads)
+        found.append(run(data, **SHORT).embedding)
+        assert torch.get_num_threads() == threads
+    torch.set_num_threads(before)
+    np.testing.assert_allclose(*found, atol=0.05)
+
+
 class Recorder(Progress):
     def __init__(self):
         self.stages = []

@@ -1,17 +1,26 @@
+import numpy as np
 import pytest
 
 from benchmarks import accuracy, annotation
+from benchmarks.common import SETS
 from peakscope import InputError
 
 
 @pytest.mark.cluster
-def test_mean_ari_beats_snapatac2_and_the_embeddings_that_training_starts_from(real):
-    mean = accuracy.scores(peers=False)["mean"]
+@pytest.mark.parametrize("seeds", [(0,), pytest.param(accuracy.SEEDS, marks=pytest.mark.slow)])
+def test_mean_ari_beats_snapatac2_and_the_embeddings_that_training_starts_from(real, seeds):
+    mean = accuracy.scores(peers=False, seeds=seeds)["mean"]
     assert mean[accuracy.DEFAULT] >= 0.64
     assert mean[accuracy.DEFAULT] > mean["start: spectral summary"]
     assert mean[accuracy.DEFAULT] > mean["start: first autoencoder"]
 
 
+@pytest.mark.annotate
+def test_mean_kappa(real):
+    assert np.mean([annotation.kappa(*annotation.split(name)) for name in SETS]) >= 0.8
+
+
+@pytest.mark.slow
 @pytest.mark.annotate
 def test_mean_kappa_needs_the_difformer_and_survives_other_peaks(real):
     table = annotation.six_splits()

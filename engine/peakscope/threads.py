@@ -17,9 +17,12 @@ _THREADS = min(4, os.cpu_count() or 1)
 def in_threads(work: Callable[[S], T], blocks: Iterable[S]) -> Iterator[T]:
     """`map`, in order. Unlike an executor's own, it holds only a few blocks at a time."""
     pending: deque[Future[T]] = deque()
-    with ThreadPoolExecutor(_THREADS) as pool:
+    pool = ThreadPoolExecutor(_THREADS)
+    try:
         for block in blocks:
             pending.append(pool.submit(work, block))
             if len(pending) > _THREADS:
                 yield pending.popleft().result()
         yield from (future.result() for future in pending)
+    finally:  # the collector may close this in any thread, where waiting could deadlock
+        pool.shutdown(wait=False, cancel_futures=True)

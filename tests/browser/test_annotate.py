@@ -25,6 +25,7 @@ from tests.planted import planted
 pytestmark = pytest.mark.annotate
 
 
+@pytest.mark.slow
 def test_one_marrow_donor_annotates_the_other(browser, real, tmp_path):
     with Server(tmp_path, "--folder", real) as server:
         page = server.open(browser)
@@ -42,14 +43,7 @@ def test_one_marrow_donor_annotates_the_other(browser, real, tmp_path):
 
         tab(page, "Agreement")
         assert score(page, "Kappa") > 0.72
-        see(page, "Click a square")
-        page.locator("[class*=st-key-confusion] .scatterlayer .point").first.click(force=True)
-        see(page, re.compile(r"cells of \S+ were called"))
         pick(page, "Score on", "Held-out reference cells")
-        tab(page, "Recall")
-        expect(page.locator(".st-key-recall")).to_contain_text("25_NK")
-        tab(page, "River")
-        expect(page.locator(".st-key-river")).to_contain_text("25_NK")
 
         click(page, "Explore cells")
         expect(page.locator(".st-key-umap .legend").first).to_contain_text("17_B")
@@ -80,6 +74,11 @@ def test_an_unlabelled_query_with_a_type_that_the_reference_lacks(page, server):
     tab(page, "Agreement")
     assert score(page, "Kappa") > 0.9
     expect(page.get_by_role("combobox", name="Score on")).to_have_value("Held-out reference cells")
+    see(page, "Click a square")
+    page.locator("[class*=st-key-confusion] .scatterlayer .point").first.click(force=True)
+    see(page, re.compile(r"cells of type \d were called"))
+    tab(page, "Recall")
+    expect(page.locator(".st-key-recall")).to_contain_text("type 2")
 
 
 @pytest.mark.slow

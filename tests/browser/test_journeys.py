@@ -18,6 +18,7 @@ from tests.browser.driver import (
     score,
     see,
     shown_run,
+    tab,
     train,
     visit,
 )
@@ -56,6 +57,12 @@ def test_the_demo_opens_in_one_click_and_says_that_it_is_simulated(page):
     click(page, "Open the demo")
     see(page, "Explore cells")
     see(page, "Simulated data")
+    page.get_by_text("Training losses").click()
+    expect(page.locator(".st-key-losses")).to_contain_text("Bernoulli")
+    visit(page, "Data")
+    tab(page, "Genome")
+    see(page, "genes.bed")
+    expect(page.get_by_text("the build is likely wrong")).to_have_count(0)
     visit(page, "Cells")
     pick(page, "Colour by", "Counts in peaks")
     expect(page.locator(".st-key-umap .colorbar")).to_be_visible()

@@ -57,6 +57,8 @@ def test_motifs_activity_traits_names_and_links(page, server):
     enter(page, PATH, server.folder / "markers.csv")
     see(page, "Monocyte: no good match")
     click(page, "Accept all")
+    tab(page, "Enhancers")  # at once, which must not lose the names
+    tab(page, "Cell types")
     see(page, re.compile("erythroid: erythroid"))  # a pattern, so that letter case counts
 
     tab(page, "Links")
