@@ -142,7 +142,7 @@ def test_the_clustering_losses_tighten_clusters_and_can_be_left_out():
 
     without, strong = (
         run(data, clusters=3, weight_cluster=0),
-        run(data, clusters=3, weight_cluster=10),
+        run(data, clusters=3, weight_cluster=10, cluster_steps=60),
     )
     assert "soft" not in without.losses and strong.losses["hard"].max() > 0
     assert looseness(strong) < 0.9 * looseness(without)

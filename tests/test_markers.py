@@ -179,3 +179,12 @@ def test_statistics_of_groups(tmp_path):
     )
     top = importance.top_by_group((np.arange(1500) < 180) * 1.0, found, 10)
     assert [set(peaks // MARKERS) for peaks in top] == [{0}, {1}, {2}]
+
+
+def test_a_sure_but_slight_difference_is_no_marker(tmp_path):
+    rng, inside = np.random.default_rng(0), np.arange(20_000) < 10_000
+    chances = np.full((len(inside), 30), 0.3)
+    chances[inside, :2] = 0.38, 0.6
+    groups = Groups((~inside).astype(int), ("a", "b"), (0, 1))
+    found = find_markers(columns_of((rng.random(chances.shape) < chances) * 1, tmp_path), groups)
+    assert found.table("a").at[0, "FDR"] < 1e-6 and found.best()["a"].tolist() == [1]
