@@ -94,3 +94,8 @@ def test_time_left_follows_the_pace_and_skips_cached_stages(monkeypatch):
     now[0] = 200
     clock.advance(0.5)
     assert clock.read() == pytest.approx((0.8, 400), rel=0.01)
+
+
+def test_a_label_without_a_cluster_of_its_own_scores_an_f1_of_zero():
+    merged = pd.Series(list("0000111111"), dtype="category")  # b and c are one cluster
+    assert metrics.agreement(KNOWN, merged)["F1"] == pytest.approx((1 + 2 * 3 / (3 + 5) + 0) / 3)

@@ -20,6 +20,7 @@ from peakscope.workspace import groupings, handover, methods, packing
 from peakscope.workspace.exports import write_h5ad, write_reference
 from peakscope.workspace.filters import save_filter
 from peakscope.workspace.layouts import tsne_path
+from peakscope.workspace.peak_sets import peak_sets, save_peak_set
 from peakscope.workspace.resources import add_file, resources
 from peakscope.workspace.runs import find_run, runs_of
 from peakscope.workspace.studies import Choice, Labelled, Selection
@@ -154,3 +155,12 @@ def test_tsne_keeps_planted_types_apart(do, run, data):
     points, types = np.load(tsne_path(run)), data.obs["cell_type"].to_numpy()[run.mask()]
     closest = np.linalg.norm(points[:, None] - points, axis=2).argsort(axis=1)[:, 1]
     assert (types[closest] == types).mean() > 0.95
+
+
+def test_a_project_archive_keeps_peak_sets_and_the_way_back_from_edits(project, run, tmp_path):
+    save_peak_set(run.dataset, "Gained", np.array([3, 5]))
+    packing.pack(project, tmp_path / "sent.zip")
+    (dataset,) = packing.unpack(tmp_path / "sent.zip").datasets()
+    assert peak_sets(dataset)["Gained"].tolist() == [3, 5]
+    edited = groupings.load_grouping(dataset, *groupings.own_groupings(dataset))
+    assert "=1+1" in edited.colors and "0" in groupings.undo(dataset, edited).colors

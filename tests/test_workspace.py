@@ -8,11 +8,13 @@ from pathlib import Path
 import anndata
 import numpy as np
 import pytest
+from sklearn.metrics import adjusted_rand_score
 
 import peakscope
 from peakscope import InputError
 from peakscope.io.fragment_store import FragmentStore
 from peakscope.workspace.exports import cell_table, write_h5ad
+from peakscope.workspace.filters import save_filter
 from peakscope.workspace.groupings import (
     grouping_names,
     load_grouping,
@@ -180,3 +182,11 @@ def test_a_killed_worker_leaves_a_message_and_a_project_that_works(queue, submit
     assert "worker stopped" in wait(doomed.outcome).message
     assert [run.id for run in runs_of(dataset)] == [finished.id]
     assert wait(submit({"seed": 1}).outcome).state == "done"
+
+
+def test_two_filters_of_one_size_do_not_share_cached_stages(do, dataset, data):
+    for cells in (np.arange(240) < 200, np.arange(240) >= 40):
+        kept = save_filter(dataset, cells, np.ones(data.n_vars, dtype=bool), "Some", {})
+        job = do(task="cluster", dataset=dataset.id, filter=kept, settings={"clusters": 3})
+        labels = find_run(dataset, job.id).array("labels")
+        assert adjusted_rand_score(data.obs["cell_type"][cells], labels) > 0.9
