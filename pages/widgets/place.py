@@ -60,14 +60,14 @@ def choose(
     # A new widget for each choice, or a poll that was already on its way would undo a move.
     widget = f"place.{key}.{chosen}"
     st.session_state[widget] = chosen
-    select(
-        label,
-        list(names),
-        format_func=distinct(names).get,
-        key=widget,
-        **options,
-        on_change=lambda: go(**{key: st.session_state[widget]}),
-    )
+
+    def changed() -> None:
+        # Streamlit also calls this for a box that is gone, if a late poll still reports its value.
+        if (picked := st.session_state.get(widget, chosen)) != chosen:
+            go(**{key: picked})
+
+    shown = distinct(names).get
+    select(label, list(names), format_func=shown, key=widget, on_change=changed, **options)
     return chosen
 
 
