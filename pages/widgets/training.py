@@ -10,14 +10,15 @@ from peakscope.workspace.jobs import Job
 from peakscope.workspace.runs import Run
 
 MAP_HEIGHT = 500
+_SNAPSHOT_HEIGHT = 410  # with the losses below it on the screen
 _REDRAW_SECONDS = 0.7  # more often, drawing would slow the training down
 
 
 @st.fragment(run_every=_REDRAW_SECONDS)
 def taking_shape(job: Job) -> None:
-    with st.container(height=MAP_HEIGHT, border=False):
+    with st.container(height=_SNAPSHOT_HEIGHT, border=False):
         if (snapshot := job.snapshot()) is not None:
-            chart(maps.plain(principal_plane(snapshot), MAP_HEIGHT - 50), "snapshot")
+            chart(maps.plain(principal_plane(snapshot), _SNAPSHOT_HEIGHT - 50), "snapshot")
             st.caption("The embedding as it trains, in its two main directions.")
 
 
