@@ -169,7 +169,7 @@ def analyse(folder: Path) -> None:
     steps = (
         "import",
         "corrected clusters and both maps",
-        "index the peaks, and test one cluster",
+        "test one cluster",
     )
     row = {step: f"{seconds:.0f} s" for step, seconds in zip(steps, np.diff(times), strict=True)}
     scores = judged(found, np.load(folder / "change.npy"))
