@@ -83,7 +83,8 @@ def agreement(run: Run) -> None:
         show_scores(annotation.scores(c.known, c.best))
         show_scores({"Imbalance": annotation.imbalance(result.labels[result.labels >= 0])})
     table = c.table
-    figure = confusion_matrix(table, "Predicted type", HEIGHT + 110, clickable=True)
+    height = min(HEIGHT + 110, 220 + 30 * len(table))
+    figure = confusion_matrix(table, "Predicted type", height, clickable=True)
     left, right = panes([2.1, 1], table.shape[1])
     with left:
         key = f"confusion-{run.id}-{place.get('labels')}"
